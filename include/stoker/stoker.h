@@ -1,0 +1,346 @@
+/* Stoker: packs image data sets and streams them to a trainer.
+ *
+ * Link libstoker for everything but the last section, which is libstoker-pack.
+ *
+ * - A call that can fail returns a status, and explains a failure in the caller's stoker_error,
+ *   which may be NULL. The library never prints, exits, aborts or installs a signal handler.
+ * - Fill an options struct with its _init function, passing its sizeof, and then change what you
+ *   need. Structs grow only at their ends, so a compiled program works with later libraries.
+ * - No call keeps a pointer to its arguments, unless it says so. Closing NULL does nothing. */
+#ifndef STOKER_STOKER_H
+#define STOKER_STOKER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define STOKER_VERSION "0.1.0"
+#define STOKER_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Status ---- */
+
+typedef enum {
+  STOKER_OK = 0,
+  STOKER_END = 1,               /* not a failure: the epoch is over */
+  STOKER_AGAIN = 2,             /* not a failure: nothing was ready in time */
+  STOKER_ERROR_ARGUMENT = 3,    /* the call itself is wrong */
+  STOKER_ERROR_IO = 4,          /* a file can't be read or written */
+  STOKER_ERROR_CORRUPT = 5,     /* stored data fails its checksum, or is malformed */
+  STOKER_ERROR_UNSUPPORTED = 6, /* stored data needs a newer Stoker */
+  STOKER_ERROR_SOURCE = 7,      /* what was given to pack is not usable */
+  STOKER_ERROR_MEMORY = 8,
+  STOKER_ERROR_DEVICE = 9, /* there is no GPU, or its driver failed */
+  STOKER_ERROR_CANCELLED = 10
+} stoker_status;
+
+typedef struct {
+  char message[1024];
+} stoker_error;
+
+/* The library's version, to compare with STOKER_VERSION. */
+STOKER_API const char *stoker_version(void);
+
+/* ---- Data sets. Any number of threads may use one at once. ---- */
+
+typedef struct stoker_dataset stoker_dataset;
+
+typedef struct {
+  size_t struct_size;
+  int64_t ignore_exif; /* nonzero: give photos as stored, without turning them upright */
+} stoker_dataset_options;
+
+STOKER_API void stoker_dataset_options_init(stoker_dataset_options *options, size_t size);
+
+/* `options` may be NULL. */
+STOKER_API stoker_status stoker_dataset_open(const char *path,
+                                             const stoker_dataset_options *options,
+                                             stoker_dataset **dataset, stoker_error *error);
+
+/* Makes a data set of these records, in this order. Repeats are allowed. */
+STOKER_API stoker_status stoker_dataset_subset(const stoker_dataset *dataset,
+                                               const int64_t *indices, size_t count,
+                                               stoker_dataset **subset, stoker_error *error);
+
+/* Loaders and subsets made from the data set stay usable. */
+STOKER_API void stoker_dataset_close(stoker_dataset *dataset);
+
+STOKER_API int64_t stoker_dataset_size(const stoker_dataset *dataset);
+STOKER_API int64_t stoker_dataset_class_count(const stoker_dataset *dataset);
+
+/* UTF-8, valid until the data set is closed. NULL if there is no such class. */
+STOKER_API const char *stoker_dataset_class_name(const stoker_dataset *dataset, int64_t label);
+
+/* Gives the labels of `count` records from `first` on. A record with no class has -1. */
+STOKER_API stoker_status stoker_dataset_labels(const stoker_dataset *dataset, int64_t first,
+                                               size_t count, int64_t *labels, stoker_error *error);
+
+enum { STOKER_KEY_SIZE = 4096 }; /* room for any key and its terminating zero */
+
+/* Gives a record's key: the relative path of its source, with "/". */
+STOKER_API stoker_status stoker_dataset_key(const stoker_dataset *dataset, int64_t index, char *key,
+                                            size_t size, stoker_error *error);
+
+/* ---- Tensors ---- */
+
+typedef enum {
+  STOKER_DTYPE_AUTO = 0, /* uint8, or float32 if the transform scales or normalises */
+  STOKER_DTYPE_UINT8 = 1,
+  STOKER_DTYPE_FLOAT32 = 2,
+  STOKER_DTYPE_FLOAT16 = 3,
+  STOKER_DTYPE_BFLOAT16 = 4,
+  STOKER_DTYPE_INT64 = 5,
+  STOKER_DTYPE_BOOL = 6
+} stoker_dtype;
+
+typedef enum { STOKER_DEVICE_CPU = 0, STOKER_DEVICE_CUDA = 1 } stoker_device;
+
+/* A dense row-major array, aligned to 64 bytes. Only the library makes these. Its data is the
+ * holder's to read and write, and is not reused while anyone holds it. */
+typedef struct {
+  void *data;
+  int64_t shape[8];
+  int32_t ndim;
+  stoker_dtype dtype;
+  stoker_device device;
+  int32_t device_index;
+} stoker_tensor;
+
+/* A tensor is counted, and may outlive its batch and its loader. Safe from any thread. */
+STOKER_API void stoker_tensor_retain(const stoker_tensor *tensor);
+STOKER_API void stoker_tensor_release(const stoker_tensor *tensor);
+
+/* Declares a CUDA stream that will use the tensor. The stream waits, on the GPU, until the data is
+ * there, and the memory is reused only after the work that the stream holds when the tensor is last
+ * released. `stream` is a CUstream or cudaStream_t; 0 and 1 are the legacy default stream. With
+ * pinned host memory, call it for a stream that copies from the tensor. */
+STOKER_API stoker_status stoker_tensor_record_stream(const stoker_tensor *tensor, intptr_t stream,
+                                                     stoker_error *error);
+
+/* Gives a DLManagedTensor or, if `versioned`, a DLManagedTensorVersioned, which holds the tensor
+ * until its deleter is called. */
+STOKER_API stoker_status stoker_tensor_to_dlpack(const stoker_tensor *tensor, int versioned,
+                                                 void **managed, stoker_error *error);
+
+/* For Python bindings. Takes the addresses of PyCapsule_IsValid and PyCapsule_GetPointer, and gives
+ * that of a capsule destructor, which deletes a managed tensor that nobody consumed. */
+STOKER_API void *stoker_dlpack_capsule_destructor(void *is_valid, void *get_pointer);
+
+/* Decodes a whole image to height x width x 3 bytes of RGB. The caller releases it. */
+STOKER_API stoker_status stoker_dataset_image(const stoker_dataset *dataset, int64_t index,
+                                              const stoker_tensor **image, stoker_error *error);
+
+/* ---- Transforms: a list of steps with torchvision's meaning. Each call appends one. ---- */
+
+typedef struct stoker_transform stoker_transform;
+
+typedef enum {
+  STOKER_FILTER_NEAREST = 0,
+  STOKER_FILTER_BILINEAR = 1, /* antialiased */
+  STOKER_FILTER_BICUBIC = 2   /* antialiased */
+} stoker_filter;
+
+typedef enum {
+  STOKER_BORDER_CONSTANT = 0,
+  STOKER_BORDER_EDGE = 1,
+  STOKER_BORDER_REFLECT = 2,
+  STOKER_BORDER_SYMMETRIC = 3
+} stoker_border;
+
+STOKER_API stoker_status stoker_transform_create(stoker_transform **transform, stoker_error *error);
+STOKER_API void stoker_transform_destroy(stoker_transform *transform);
+
+/* torchvision's defaults are a scale of 0.08 to 1 and a ratio of 3/4 to 4/3. */
+STOKER_API stoker_status stoker_transform_random_resized_crop(
+    stoker_transform *transform, int32_t height, int32_t width, double min_scale, double max_scale,
+    double min_ratio, double max_ratio, stoker_filter filter, stoker_error *error);
+
+STOKER_API stoker_status stoker_transform_resize(stoker_transform *transform, int32_t height,
+                                                 int32_t width, stoker_filter filter,
+                                                 stoker_error *error);
+
+/* Brings the shorter side to `size`, or less if the longer would pass a nonzero `max_size`. */
+STOKER_API stoker_status stoker_transform_resize_shorter(stoker_transform *transform, int32_t size,
+                                                         int32_t max_size, stoker_filter filter,
+                                                         stoker_error *error);
+
+/* In these two, whatever lies outside the image is black. */
+STOKER_API stoker_status stoker_transform_crop(stoker_transform *transform, int32_t top,
+                                               int32_t left, int32_t height, int32_t width,
+                                               stoker_error *error);
+STOKER_API stoker_status stoker_transform_center_crop(stoker_transform *transform, int32_t height,
+                                                      int32_t width, stoker_error *error);
+
+/* `padding` is four values (left, top, right, bottom) and `fill` three (RGB). NULL means zeros. */
+STOKER_API stoker_status stoker_transform_random_crop(stoker_transform *transform, int32_t height,
+                                                      int32_t width, const int32_t *padding,
+                                                      int pad_if_needed, stoker_border border,
+                                                      const uint8_t *fill, stoker_error *error);
+
+STOKER_API stoker_status stoker_transform_horizontal_flip(stoker_transform *transform,
+                                                          double probability, stoker_error *error);
+STOKER_API stoker_status stoker_transform_vertical_flip(stoker_transform *transform,
+                                                        double probability, stoker_error *error);
+
+/* Scales to 0..1. */
+STOKER_API stoker_status stoker_transform_to_tensor(stoker_transform *transform,
+                                                    stoker_error *error);
+
+/* Scales to 0..1 if no step has yet, then subtracts and divides. `count` is 1 or 3. */
+STOKER_API stoker_status stoker_transform_normalize(stoker_transform *transform, const double *mean,
+                                                    const double *std, size_t count,
+                                                    stoker_error *error);
+
+/* ---- Loaders. One thread at a time may use a loader. ---- */
+
+typedef struct stoker_loader stoker_loader;
+typedef struct stoker_batch stoker_batch;
+
+typedef enum { STOKER_SHUFFLE_NONE = 0, STOKER_SHUFFLE_RECORDS = 1 } stoker_shuffle;
+typedef enum { STOKER_LAYOUT_NHWC = 0, STOKER_LAYOUT_NCHW = 1 } stoker_layout;
+
+typedef enum {
+  STOKER_PAD_AUTO = 0, /* pad ranks only when shuffling */
+  STOKER_PAD_NONE = 1,
+  STOKER_PAD_RANKS = 2 /* repeat the epoch's first records until all ranks have as many */
+} stoker_pad;
+
+typedef struct {
+  size_t struct_size;
+  const stoker_transform *transform; /* NULL: whole images, which must have one size */
+  /* What a batch holds, in order: stored fields, "index" (the record's number in the data set) or
+   * "valid" (false for padding). NULL: "image" and "label". */
+  const char *const *fields;
+  size_t field_count;
+  uint64_t seed;
+  int32_t batch_size; /* 1 */
+  stoker_shuffle shuffle;
+  int32_t drop_last;
+  int32_t rank;
+  int32_t world_size; /* 1 */
+  stoker_pad pad;
+  stoker_dtype dtype;
+  stoker_layout layout;
+  stoker_device device;
+  int32_t device_index;
+  int32_t pin_memory;
+  int32_t threads;  /* 0: this process's share of the cores */
+  int64_t prefetch; /* batches made ahead. 0: enough to keep the threads busy */
+} stoker_loader_options;
+
+STOKER_API void stoker_loader_options_init(stoker_loader_options *options, size_t size);
+
+STOKER_API stoker_status stoker_loader_create(const stoker_dataset *dataset,
+                                              const stoker_loader_options *options,
+                                              stoker_loader **loader, stoker_error *error);
+
+/* Stops the threads. Batches and tensors that are still held stay intact. */
+STOKER_API void stoker_loader_close(stoker_loader *loader);
+
+/* Gives the next batch, which the caller releases. After an epoch's last batch it returns
+ * STOKER_END once, and moves on to the next epoch. If the batch isn't ready in `wait_ms`
+ * (negative: no limit) it returns STOKER_AGAIN. A batch that fails is not passed over: the next
+ * call tries it again. */
+STOKER_API stoker_status stoker_loader_next(stoker_loader *loader, int32_t wait_ms,
+                                            stoker_batch **batch, stoker_error *error);
+
+/* Gives batch `index` of the current epoch, without moving the loader. After STOKER_AGAIN, the
+ * same call takes up the same work. */
+STOKER_API stoker_status stoker_loader_batch(stoker_loader *loader, int64_t index, int32_t wait_ms,
+                                             stoker_batch **batch, stoker_error *error);
+
+/* This rank's batches in a whole epoch. */
+STOKER_API int64_t stoker_loader_length(const stoker_loader *loader);
+
+STOKER_API int64_t stoker_loader_epoch(const stoker_loader *loader);
+
+/* The batches that stoker_loader_next will give before STOKER_END. */
+STOKER_API int64_t stoker_loader_remaining(const stoker_loader *loader);
+
+/* Goes to the start of an epoch. Right after a state of that same epoch was restored, it keeps the
+ * state's place, so a loop that sets each epoch resumes as it should. */
+STOKER_API stoker_status stoker_loader_set_epoch(stoker_loader *loader, int64_t epoch,
+                                                 stoker_error *error);
+
+/* Gives the place after the last delivered batch, as JSON, valid until the next call on the
+ * loader. It resumes any rank, with any rank count, batch size and thread count. */
+STOKER_API stoker_status stoker_loader_save(stoker_loader *loader, const char **state,
+                                            stoker_error *error);
+
+/* Takes the state's seed, epoch and place. The records and the shuffle mode must be the same. */
+STOKER_API stoker_status stoker_loader_restore(stoker_loader *loader, const char *state,
+                                               stoker_error *error);
+
+/* Gives counts and times since the loader was made, as a JSON object (docs/loading.md has its
+ * members), valid until the next call on the loader. */
+STOKER_API stoker_status stoker_loader_stats(stoker_loader *loader, const char **stats,
+                                             stoker_error *error);
+
+/* The tensor of options.fields[field], or NULL past the last. Retain it to outlive the batch. */
+STOKER_API const stoker_tensor *stoker_batch_field(const stoker_batch *batch, size_t field);
+
+/* Safe from any thread, also after the loader is closed. */
+STOKER_API void stoker_batch_release(stoker_batch *batch);
+
+/* ---- Packing (libstoker-pack). One thread at a time may use a writer. ---- */
+
+typedef struct stoker_writer stoker_writer;
+
+typedef enum {
+  STOKER_STORE_FAST = 0,    /* JPEGs as tiles and PNGs as pixels, where that is exact and pays */
+  STOKER_STORE_ORIGINAL = 1 /* the files' own bytes */
+} stoker_store;
+
+typedef struct {
+  int64_t packed, skipped; /* files so far */
+  int64_t total;           /* files in all, or -1 while that isn't known */
+  int64_t source_bytes, stored_bytes;
+} stoker_pack_progress;
+
+typedef struct {
+  size_t struct_size;
+  uint64_t shard_size; /* 256 MiB. A shard holds at least one record */
+  uint64_t seed;       /* of `shuffle` */
+  stoker_store store;
+  int32_t overwrite; /* replace a different data set that is there */
+  int32_t threads;   /* 0: all cores */
+  int32_t shuffle;   /* stoker_pack: store the records in a random order, not the sorted one */
+  int32_t strict;    /* stoker_pack: fail at a file that can't be used, where it would skip it */
+  int32_t reserved;
+  /* Both are optional, and run on the caller's thread. `progress` is called several times a second
+   * and at the end, and cancels by returning nonzero. `warn` names a file that was left out. */
+  int (*progress)(void *context, const stoker_pack_progress *progress);
+  void (*warn)(void *context, const char *message);
+  void *context;
+} stoker_pack_options;
+
+STOKER_API void stoker_pack_options_init(stoker_pack_options *options, size_t size);
+
+/* Packs a folder of class folders, or one flat folder. `options` may be NULL. */
+STOKER_API stoker_status stoker_pack(const char *source, const char *out,
+                                     const stoker_pack_options *options, stoker_error *error);
+
+/* Starts a data set with these classes, which may be none. `options` may be NULL. */
+STOKER_API stoker_status stoker_writer_open(const char *out, const char *const *classes,
+                                            size_t class_count, const stoker_pack_options *options,
+                                            stoker_writer **writer, stoker_error *error);
+
+/* Appends the bytes of a JPEG or PNG file. `label` is a class's number, or -1. After
+ * STOKER_ERROR_SOURCE or STOKER_ERROR_ARGUMENT nothing was added, and the writer can go on. */
+STOKER_API stoker_status stoker_writer_add(stoker_writer *writer, const char *key,
+                                           const void *image, size_t size, int64_t label,
+                                           stoker_error *error);
+
+/* Makes the data set durable and visible, all at once. */
+STOKER_API stoker_status stoker_writer_commit(stoker_writer *writer, stoker_error *error);
+
+/* Without a commit, whatever was at `out` before is unchanged. */
+STOKER_API void stoker_writer_close(stoker_writer *writer);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

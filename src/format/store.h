@@ -1,0 +1,46 @@
+/* An open data set: its manifest, a bounded number of open shards, and a bounded cache of index
+ * pages. Opening reads the manifest alone. Any number of threads may use a store at once. Record
+ * numbers must be below store_size. */
+#ifndef STOKER_FORMAT_STORE_H
+#define STOKER_FORMAT_STORE_H
+
+#include "format/record_reader.h"
+#include "format/schema.h"
+
+typedef struct store store;
+
+/* A record's index row. */
+typedef struct {
+  uint64_t record;
+  record_place place;
+  uint8_t columns[MAX_COLUMNS_SIZE]; /* with the manifest's class numbers */
+} store_row;
+
+stoker_status store_open(const char *path, store **opened, stoker_error *error);
+
+/* A store is counted. The last release closes it. */
+void store_retain(store *store);
+void store_release(store *store);
+
+const char *store_path(const store *store);
+const schema *store_schema(const store *store);
+uint64_t store_size(const store *store);
+
+/* A hash of the shards' ids, in order: the same for every copy of the data set. */
+uint64_t store_fingerprint(const store *store);
+
+/* Its messages name their place. `row->place` stays valid while the store is open. */
+stoker_status store_find(store *store, uint64_t record, store_row *row, stoker_error *error);
+
+/* Its messages name their place. */
+stoker_status store_key(store *store, uint64_t record, char key[STOKER_KEY_SIZE],
+                        stoker_error *error);
+
+/* Hints that the whole record will soon be read, so that a slow disk can start on it. */
+void store_will_need(store *store, const store_row *row);
+
+/* Completes the message of an error met inside a record, as "SHARD: record N (KEY): cause", and
+ * for corruption adds the way out. Gives `status`. */
+stoker_status store_blame(store *store, uint64_t record, stoker_status status, stoker_error *error);
+
+#endif

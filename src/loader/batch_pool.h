@@ -1,0 +1,51 @@
+/* The memory of a loader's batches, and their way to the device. A batch is written on the host,
+ * then finished, then handed to the user. Its tensors come back one by one as they are released,
+ * possibly after the pool is closed. All calls are safe from any thread. */
+#ifndef STOKER_LOADER_BATCH_POOL_H
+#define STOKER_LOADER_BATCH_POOL_H
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+typedef struct batch_pool batch_pool;
+
+typedef struct {
+  /* Each field's dtype, ndim and shape. shape[0] is the batch size. */
+  const stoker_tensor *fields;
+  size_t field_count;
+  /* The batches in use at once while the user keeps none. More are made for those kept, and freed
+   * when they come back. */
+  size_t depth;
+  stoker_device device;
+  int32_t device_index;
+  bool pinned;
+} batch_pool_options;
+
+/* Fails with STOKER_ERROR_DEVICE if a GPU or pinned memory is asked for and there is no GPU. */
+stoker_status batch_pool_create(const batch_pool_options *options, batch_pool **pool,
+                                stoker_error *error);
+void batch_pool_close(batch_pool *pool);
+
+/* A worker thread calls this once, before it uses the pool. */
+void batch_pool_enter_thread(batch_pool *pool);
+
+/* Gives a batch of `rows` rows. It never waits for the user to release one. Give it back with
+ * stoker_batch_release, finished or not. */
+stoker_status batch_pool_take(batch_pool *pool, int64_t rows, stoker_batch **batch,
+                              stoker_error *error);
+
+/* Where a field is to be written. */
+uint8_t *batch_host_data(stoker_batch *batch, size_t field);
+
+/* Call once every row is written. For a GPU, it starts the upload, and doesn't wait for it. */
+stoker_status batch_finish(stoker_batch *batch, stoker_error *error);
+
+/* The host memory of `depth` batches. */
+size_t batch_pool_bytes(const batch_pool *pool);
+
+/* A host tensor of this dtype, ndim and shape, outside any pool, held once. */
+stoker_status tensor_create(const stoker_tensor *like, const stoker_tensor **tensor,
+                            stoker_error *error);
+
+#endif

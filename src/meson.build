@@ -1,0 +1,10 @@
+# Each folder uses only those before it, and gives one dependency for those after it.
+subdir('base')
+subdir('io')
+subdir('format')
+subdir('dsp')
+subdir('codec')
+subdir('augment')
+subdir('cuda')
+subdir('loader')
+subdir('pack')
