@@ -1,0 +1,1 @@
+"""Runs the loaders side by side and reports on them. Needs only the standard library."""

@@ -1,0 +1,88 @@
+"""The command line of bench/run."""
+
+import argparse
+import json
+import os
+import platform
+import re
+import signal
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import loaders
+from harness import chart, photos, report, targets
+from harness.contender import Work
+from harness.environments import Cache
+from harness.race import Race
+from harness.results import Results, Row
+from harness.scratch import scratch_folder
+
+
+def _default_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "stoker-bench"
+
+
+def _cpu_name() -> str:
+    found = re.search(r"^model name\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return found[1] if found else platform.machine()
+
+
+def _parse_arguments(names: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="bench/run", description="Time Stoker beside other image loaders."
+    )
+    add = parser.add_argument
+    add("photos", type=Path, metavar="PHOTO_DIR", help="a folder with JPEG files, at any depth")
+    add("--loaders", default=",".join(names), metavar="A,B", help=f"any of {', '.join(names)}")
+    add("--rounds", type=int, default=3, help="timed runs of each loader (default: %(default)s)")
+    add("--seconds", type=float, default=5, help="length of a timed run (default: %(default)s)")
+    add("--svg", type=Path, metavar="FILE", help="write the chart here")
+    add("--json", type=Path, metavar="FILE", help="write every measurement here")
+    add("--cache", type=Path, default=_default_cache(), metavar="DIR", help="default: %(default)s")
+    arguments = parser.parse_args()
+
+    arguments.loaders = arguments.loaders.split(",")
+    for name in arguments.loaders:
+        if name not in names:
+            parser.error(f"no loader is named {name!r}; choose from {', '.join(names)}")
+    if arguments.rounds < 1 or not arguments.seconds > 0:
+        parser.error("--rounds and --seconds must be positive")
+    for output in (arguments.svg, arguments.json):
+        if output and not output.parent.is_dir():
+            parser.error(f"{output.parent} is not a folder")
+    arguments.jpegs = photos.find_jpegs(arguments.photos)
+    if len(arguments.jpegs) < Work.batch_size:
+        parser.error(f"{arguments.photos} must be a folder of at least {Work.batch_size} JPEGs")
+    return arguments
+
+
+def main() -> int:
+    contenders = loaders.discover()
+    arguments = _parse_arguments(list(contenders))
+    # Unwind on these as on Ctrl-C: stopped workers and their data would stay in memory.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _frame: sys.exit(128 + received))
+
+    with scratch_folder() as scratch:
+        staged = scratch / "photos"
+        photos.stage(arguments.jpegs, staged)
+        results = Results(
+            cpu=_cpu_name(),
+            cores=len(os.sched_getaffinity(0)),
+            photos=len(arguments.jpegs),
+            photo_bytes=photos.folder_bytes(staged),
+            rounds=arguments.rounds,
+            seconds=arguments.seconds,
+            rows={name: Row(contenders[name]) for name in arguments.loaders},
+        )
+        Race(results, Cache(arguments.cache.resolve()), staged, scratch).run()
+
+    print(report.render(results))
+    if arguments.svg:
+        arguments.svg.write_text(chart.svg(results))
+    if arguments.json:
+        verdicts = [asdict(each) | {"verdict": each.verdict} for each in targets.evaluate(results)]
+        document = results.to_json() | {"targets": verdicts}
+        arguments.json.write_text(json.dumps(document, indent=2) + "\n")
+    return 1 if results.failed() else 0
