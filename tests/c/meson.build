@@ -1,5 +1,6 @@
 cmocka = dependency('cmocka')
 
+subdir('support')
 subdir('format')
 subdir('dsp')
 subdir('codec')
