@@ -17,8 +17,9 @@ typedef struct {
 stoker_status record_begin(record_builder *builder, const char *key, size_t columns_size,
                            stoker_error *error);
 
-/* Valid until the next call that adds something. */
+/* Both are valid until the next call that adds something. */
 uint8_t *record_columns(record_builder *builder);
+byte_span record_built_key(const record_builder *builder);
 
 stoker_status record_add_section(record_builder *builder, const char tag[4], uint16_t field,
                                  bool required, byte_span preamble, stoker_error *error);

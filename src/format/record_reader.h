@@ -70,6 +70,9 @@ stoker_status section_read_chunks(section *section, uint32_t first, uint32_t cou
 /* Replaces the content of `joined` by all the chunks, checked. */
 stoker_status section_join_chunks(section *section, byte_buffer *joined, stoker_error *error);
 
+/* Checks every chunk of the open record, also those of sections that this library doesn't know. */
+stoker_status record_check_chunks(record_reader *reader, stoker_error *error);
+
 void record_reader_free(record_reader *reader);
 
 #endif
