@@ -31,7 +31,9 @@ includes = [public_includes, include_directories('src')]
 
 subdir('src')
 subdir('tools')
-subdir('python')
+if get_option('python')
+  subdir('python')
+endif
 if get_option('tests')
   subdir('examples')
   subdir('tests/c')
