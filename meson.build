@@ -21,7 +21,7 @@ add_project_arguments(
 )
 
 has_avx2 = host_machine.cpu_family() == 'x86_64'
-avx2_args = ['-mavx2']
+avx2_args = ['-mavx2', '-mfma', '-mf16c', '-mbmi2']
 if has_avx2
   add_project_arguments('-DSTOKER_HAS_AVX2', language: 'c')
 endif

@@ -7,6 +7,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#ifdef STOKER_HAS_AVX2
+#include <cpuid.h>
+#endif
+
 #include "base/bytes.h"
 
 static cpu_level best_level = CPU_SCALAR;
@@ -16,7 +20,11 @@ static void detect_level(void) {
   if (forced && strcmp(forced, "scalar") == 0)
     return;
 #ifdef STOKER_HAS_AVX2
-  if (__builtin_cpu_supports("avx2"))
+  /* Every processor with AVX2 has the other three, but a virtual machine may hide them. */
+  unsigned unused, features = 0;
+  __get_cpuid(1, &unused, &unused, &features, &unused);
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+      __builtin_cpu_supports("bmi2") && (features & bit_F16C))
     best_level = CPU_AVX2;
 #endif
 }

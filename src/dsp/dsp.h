@@ -6,18 +6,66 @@
 #include <stddef.h>
 
 #include "base/cpu.h"
+#include "dsp/filter.h"
 #include "dsp/tile.h"
+#include "dsp/value_map.h"
 
 /* Row kernels may read and write this many bytes after each row that they are given. */
 enum { ROW_SLACK = 64 };
+
+/* The stride for rows of this width that are given to kernels. */
+static inline size_t row_stride(int32_t width) {
+  return round_up(width, 32) + ROW_SLACK;
+}
 
 typedef struct {
   /* Packs eight blocks of 64 coefficients in row-major order, each from -1024 to 1023, and gives
    * the tile's length. `tile` has room for TILE_MAX_SIZE + TILE_SLACK bytes. */
   size_t (*pack_tile)(uint8_t *tile, const int16_t *const blocks[TILE_BLOCKS]);
+
+  /* Gives a tile's coefficients times `scale`, and its length. Any bytes are some tile. */
+  size_t (*unpack_tile)(tile_values *values, const uint8_t *tile, const tile_values *scale);
+
+  /* Writes 32x16 samples. Coefficients past the first `pairs` pairs are zero. */
+  void (*idct_tile)(uint8_t *out, size_t stride, const tile_values *values, int pairs);
+
+  /* Makes 2 * `count` samples from the nearer and the farther row, which are also read at -1 and
+   * `count`. Even and odd outputs are rounded by adding these sixteenths. */
+  void (*upsample_across)(uint8_t *out, const uint8_t *near, const uint8_t *far, int32_t count,
+                          int even_bias, int odd_bias);
+
+  /* Makes `count` samples between two rows, rounded by adding `bias` quarters. */
+  void (*upsample_down)(uint8_t *out, const uint8_t *near, const uint8_t *far, int32_t count,
+                        int bias);
+
+  /* Writes planes of red, green and blue, `stride` apart. */
+  void (*ycc_to_rgb)(uint8_t *out, size_t stride, const uint8_t *luma, const uint8_t *cb,
+                     const uint8_t *cr, int32_t count);
+
+  /* Makes output `index` of the filter from one row for each of its taps, and one more if that
+   * number is odd. A row is `planes` planes of `width` bytes, `stride` apart, as is `out`. */
+  void (*resample_down)(uint8_t *out, const uint8_t *const *rows, size_t stride, int planes,
+                        int32_t width, const filter *filter, int32_t index);
+
+  /* Makes all the filter's outputs for 1 or 3 planes. Each is read to filter_reach. */
+  void (*resample_across)(uint8_t *out, size_t out_stride, const uint8_t *in, size_t in_stride,
+                          int planes, const filter *filter);
+
+  /* The last two write into batches, so they write nothing past their output. */
+
+  /* Weaves three planes, `stride` apart, into `count` pixels. */
+  void (*interleave)(uint8_t *out, const uint8_t *in, size_t stride, int32_t count);
+
+  /* Turns `count` bytes of one channel, or of INTERLEAVED ones, into the map's floats. */
+  void (*convert)(void *out, const uint8_t *in, size_t count, const value_map *map, int channel);
 } dsp_kernels;
 
+/* The kernels of a level that the processor has. */
+const dsp_kernels *dsp_at(cpu_level level);
+
 /* The best kernels for this processor. */
-const dsp_kernels *dsp_best(void);
+static inline const dsp_kernels *dsp_best(void) {
+  return dsp_at(cpu_best_level());
+}
 
 #endif

@@ -2,6 +2,8 @@
 #ifndef STOKER_DSP_TILE_H
 #define STOKER_DSP_TILE_H
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum {
@@ -21,13 +23,32 @@ enum {
   TILE_SLACK = 16 /* kernels may touch this many bytes after a tile */
 };
 
-/* One value for each coefficient, in zigzag order, and each block. */
+/* One value for each coefficient, in zigzag order, and each block, at its tile_lane. */
 typedef struct {
   _Alignas(32) int16_t at[TILE_COEFFICIENTS][TILE_BLOCKS];
 } tile_values;
 
+/* Blocks lie in the order 0 1 4 5 2 3 6 7, from which vector IDCTs get whole rows of samples with
+ * no move between a vector's halves. The map is its own inverse. */
+static inline int tile_lane(int block) {
+  return (block & 1) | (block & 2) << 1 | (block & 4) >> 1;
+}
+
 /* For each place in zigzag order, the place in row-major order. */
 extern const uint8_t tile_zigzag[TILE_COEFFICIENTS];
+
+/* The other way round. In the header, so that unrolled kernels get constant addresses. */
+/* clang-format off */
+static const uint8_t tile_zigzag_place[8][8] = {
+    { 0,  1,  5,  6, 14, 15, 27, 28},
+    { 2,  4,  7, 13, 16, 26, 29, 42},
+    { 3,  8, 12, 17, 25, 30, 41, 43},
+    { 9, 11, 18, 24, 31, 40, 44, 53},
+    {10, 19, 23, 32, 39, 45, 52, 54},
+    {20, 22, 33, 38, 46, 51, 55, 60},
+    {21, 34, 37, 47, 50, 56, 59, 61},
+    {35, 36, 48, 49, 57, 58, 62, 63}};
+/* clang-format on */
 
 /* How many pairs of coefficients a tile lists: 1 to 32. */
 static inline int tile_pairs(const uint8_t *tile) {
@@ -42,5 +63,26 @@ static inline int tile_dc_base(const uint8_t *tile) {
 static inline int tile_code_size(int code) {
   return code <= TILE_PATTERN_CODES ? code != 0 : code == 15 ? TILE_WIDEST : code - 4;
 }
+
+static inline int tile_width_code(int width) {
+  return width > 10 ? 15 : width + 4;
+}
+
+/* Whether eight values with this many nonzero, and this sum of magnitudes, are a pattern. */
+static inline bool tile_is_pattern(int nonzero, int sum) {
+  return nonzero > 0 && sum <= (nonzero == 1 ? 7 : nonzero == 2 ? 4 : 3);
+}
+
+/* The length of the tile that starts here. */
+size_t tile_size(const uint8_t *tile);
+
+/* The tables below are ready once anyone has a table of kernels. */
+void tile_tables_init(void);
+
+/* Each pattern, as its eight values at a width of 4. */
+extern uint32_t tile_patterns[TILE_PATTERNS];
+
+/* The number of a pattern, which must be one. */
+int tile_pattern_number(uint32_t pattern);
 
 #endif

@@ -1,0 +1,27 @@
+/* How each file of kernels enters its own in a table. For src/dsp alone. */
+#ifndef STOKER_DSP_KERNELS_H
+#define STOKER_DSP_KERNELS_H
+
+#include "dsp/dsp.h"
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+void pack_kernels_c(dsp_kernels *kernels);
+void unpack_kernels_c(dsp_kernels *kernels);
+void idct_kernels_c(dsp_kernels *kernels);
+void colour_kernels_c(dsp_kernels *kernels);
+void resample_kernels_c(dsp_kernels *kernels);
+void output_kernels_c(dsp_kernels *kernels);
+
+void pack_kernels_avx2(dsp_kernels *kernels);
+void unpack_kernels_avx2(dsp_kernels *kernels);
+void idct_kernels_avx2(dsp_kernels *kernels);
+void colour_kernels_avx2(dsp_kernels *kernels);
+void resample_kernels_avx2(dsp_kernels *kernels);
+void output_kernels_avx2(dsp_kernels *kernels);
+
+/* Vector versions leave the end of a row to these. */
+void interleave_c(uint8_t *out, const uint8_t *in, size_t stride, int32_t count);
+void convert_c(void *out, const uint8_t *in, size_t count, const value_map *map, int channel);
+
+#endif
