@@ -18,27 +18,31 @@ typedef struct {
    * when they come back. */
   size_t depth;
   stoker_device device;
-  int32_t device_index;
+  int32_t device_index; /* for pinned host memory, 0 is the GPU that the calling thread works on */
   bool pinned;
 } batch_pool_options;
 
 /* Fails with STOKER_ERROR_DEVICE if a GPU or pinned memory is asked for and there is no GPU. */
 stoker_status batch_pool_create(const batch_pool_options *options, batch_pool **pool,
                                 stoker_error *error);
+
+/* No take may be under way. It waits for the GPU's work on the batches that have come back. */
 void batch_pool_close(batch_pool *pool);
 
 /* A worker thread calls this once, before it uses the pool. */
 void batch_pool_enter_thread(batch_pool *pool);
 
 /* Gives a batch of `rows` rows. It never waits for the user to release one. Give it back with
- * stoker_batch_release, finished or not. */
+ * stoker_batch_release, finished or not. With a GPU or pinned memory it may wait for the GPU to
+ * finish with one that was released, so call it on a worker, without a lock that the user needs. */
 stoker_status batch_pool_take(batch_pool *pool, int64_t rows, stoker_batch **batch,
                               stoker_error *error);
 
-/* Where a field is to be written. */
+/* Where a field is to be written, until the batch is finished. */
 uint8_t *batch_host_data(stoker_batch *batch, size_t field);
 
-/* Call once every row is written. For a GPU, it starts the upload, and doesn't wait for it. */
+/* Call once every row is written. For a GPU, it starts the upload, and doesn't wait for it. After
+ * a failure, release the batch. */
 stoker_status batch_finish(stoker_batch *batch, stoker_error *error);
 
 /* The host memory of `depth` batches. */
