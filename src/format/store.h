@@ -6,6 +6,7 @@
 
 #include "format/record_reader.h"
 #include "format/schema.h"
+#include "io/io.h"
 
 typedef struct store store;
 
@@ -17,6 +18,10 @@ typedef struct {
 } store_row;
 
 stoker_status store_open(const char *path, store **opened, stoker_error *error);
+
+/* The same, through a table that outlives the store. */
+stoker_status store_open_with(const io_table *io, const char *path, store **opened,
+                              stoker_error *error);
 
 /* A store is counted. The last release closes it. */
 void store_retain(store *store);
@@ -42,5 +47,9 @@ void store_will_need(store *store, const store_row *row);
 /* Completes the message of an error met inside a record, as "SHARD: record N (KEY): cause", and
  * for corruption adds the way out. Gives `status`. */
 stoker_status store_blame(store *store, uint64_t record, stoker_status status, stoker_error *error);
+
+/* For those who go through a data set file by file. Both are valid while the store is open. */
+const struct manifest *store_manifest(const store *store);
+struct shard_reader *store_shard(store *store, size_t number);
 
 #endif

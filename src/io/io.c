@@ -2,12 +2,20 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 char *path_join(const char *directory, const char *name) {
   size_t length = strlen(directory);
   const char *slash = length && directory[length - 1] != '/' ? "/" : "";
   char *path;
   return asprintf(&path, "%s%s%s", directory, slash, name) < 0 ? NULL : path;
+}
+
+char *path_absolute(const char *path) {
+  char *here = path[0] == '/' ? NULL : getcwd(NULL, 0);
+  char *absolute = here ? path_join(here, path) : strdup(path);
+  free(here);
+  return absolute;
 }
 
 int io_read_file(const io_table *io, const char *path, size_t limit, byte_buffer *content) {

@@ -51,6 +51,9 @@ extern const io_table io_posix;
 /* Gives "directory/name", which the caller frees, or NULL if memory runs out. */
 char *path_join(const char *directory, const char *name);
 
+/* Gives a path that means the same after a change of directory, or NULL if memory runs out. */
+char *path_absolute(const char *path);
+
 /* Replaces the content of `content` by a whole file. EFBIG if that has over `limit` bytes. */
 int io_read_file(const io_table *io, const char *path, size_t limit, byte_buffer *content);
 

@@ -1,0 +1,39 @@
+/* Writes a data set: shards under temporary names, and then, at the commit, their real names and
+ * the manifest. Until then, whatever was in the directory is unchanged. One thread at a time may
+ * use a writer. After a failure, only store_writer_close may be called. Messages name their place.
+ */
+#ifndef STOKER_FORMAT_STORE_WRITER_H
+#define STOKER_FORMAT_STORE_WRITER_H
+
+#include "format/record_builder.h"
+#include "format/schema.h"
+#include "io/io.h"
+
+typedef struct store_writer store_writer;
+
+typedef struct {
+  const io_table *io;
+  const schema *schema; /* it must outlive the writer */
+  uint64_t shard_size;  /* only a shard of one record is larger */
+  bool overwrite;
+} store_writer_options;
+
+stoker_status store_writer_open(const char *path, const store_writer_options *options,
+                                store_writer **opened, stoker_error *error);
+
+/* Seals a record that has the schema's columns, and appends it. */
+stoker_status store_writer_add(store_writer *writer, record_builder *record, stoker_error *error);
+
+/* Ends the shard that is being written, if there is one. */
+stoker_status store_writer_end_shard(store_writer *writer, stoker_error *error);
+
+/* What the shards take so far. */
+uint64_t store_writer_bytes(const store_writer *writer);
+
+/* `packs` goes into the manifest, and may be NULL. Afterwards the writer can only be closed. */
+stoker_status store_writer_commit(store_writer *writer, struct json_t *packs, stoker_error *error);
+
+/* Without a commit, removes all that was written. */
+void store_writer_close(store_writer *writer);
+
+#endif
