@@ -1,0 +1,109 @@
+#include "codec/png_reader.h"
+
+#include "codec/bounds.h"
+
+static void read_bytes(png_structp png, png_bytep to, size_t size) {
+  png_reader *reader = png_get_io_ptr(png);
+  png_trap *trap = &reader->trap;
+  if (size > reader->rest.size)
+    png_trap_raise(trap, FAIL(trap->error, trap->refusal, "the PNG is truncated"));
+  memcpy(to, reader->rest.data, size);
+  reader->rest = (byte_span){reader->rest.data + size, reader->rest.size - size};
+}
+
+static void read_palette(png_structp png, png_infop header, pixel_format *format) {
+  png_colorp colours = NULL;
+  png_bytep alphas = NULL;
+  int colour_count = 0, alpha_count = 0;
+  png_get_PLTE(png, header, &colours, &colour_count);
+  png_get_tRNS(png, header, &alphas, &alpha_count, NULL);
+  memset(format->palette, 0, sizeof format->palette);
+  format->palette_size = (uint32_t)colour_count;
+  for (int i = 0; i < colour_count; i++) {
+    uint8_t entry[] = {colours[i].red, colours[i].green, colours[i].blue,
+                       i < alpha_count ? alphas[i] : UINT8_MAX};
+    memcpy(format->palette[i], entry, sizeof entry);
+  }
+}
+
+static void read_format(png_structp png, png_infop header, pixel_format *format) {
+  format->width = png_get_image_width(png, header);
+  format->height = png_get_image_height(png, header);
+  format->channels = png_get_channels(png, header);
+  format->bits = png_get_bit_depth(png, header);
+  format->has_palette = png_get_color_type(png, header) == PNG_COLOR_TYPE_PALETTE;
+  format->palette_size = 0;
+  if (format->has_palette)
+    read_palette(png, header, format);
+}
+
+static stoker_status read_header(png_reader *reader, stoker_error *error) {
+  PNG_GUARD(&reader->trap, error);
+  png_structp png = reader->trap.png;
+  png_set_read_fn(png, reader, read_bytes);
+  /* Chunks that don't affect samples are passed over unparsed, so they may have any size. */
+  png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
+  png_set_chunk_malloc_max(png, 0);
+  png_read_info(png, reader->trap.header);
+  read_format(png, reader->trap.header, &reader->format);
+  reader->interlaced = png_get_interlace_type(png, reader->trap.header) != PNG_INTERLACE_NONE;
+  return STOKER_OK;
+}
+
+stoker_status png_reader_open(png_reader *reader, byte_span file, stoker_status refusal,
+                              stoker_error *error) {
+  png_reader_close(reader);
+  reader->rest = file;
+  reader->next_row = 0;
+  TRY(png_trap_open(&reader->trap, false, refusal, error));
+  TRY(read_header(reader, error));
+  return check_image_size(reader->format.width, reader->format.height, refusal, error);
+}
+
+static void read_all_passes(png_reader *reader, int passes) {
+  size_t row_size = pixels_row_size(&reader->format);
+  for (int pass = 0; pass < passes; pass++)
+    for (size_t y = 0; y < reader->format.height; y++)
+      png_read_row(reader->trap.png, reader->rows.data + y * row_size, NULL);
+}
+
+static stoker_status start_rows(png_reader *reader, stoker_error *error) {
+  PNG_GUARD(&reader->trap, error);
+  png_set_packing(reader->trap.png);
+  int passes = png_set_interlace_handling(reader->trap.png);
+  png_start_read_image(reader->trap.png);
+  if (reader->interlaced)
+    read_all_passes(reader, passes);
+  return STOKER_OK;
+}
+
+static stoker_status read_row(png_reader *reader, stoker_error *error) {
+  PNG_GUARD(&reader->trap, error);
+  png_read_row(reader->trap.png, reader->rows.data, NULL);
+  return STOKER_OK;
+}
+
+stoker_status png_reader_row(png_reader *reader, uint8_t *runs, stoker_error *error) {
+  size_t row_size = pixels_row_size(&reader->format), y = reader->next_row++;
+  if (y == 0) {
+    size_t held = reader->interlaced ? reader->format.height : 1;
+    TRY(buffer_reserve(&reader->rows, held * row_size, error));
+    TRY(start_rows(reader, error));
+  }
+  if (!reader->interlaced)
+    TRY(read_row(reader, error));
+  if (runs)
+    pixels_split(&reader->format, runs,
+                 reader->rows.data + (reader->interlaced ? y * row_size : 0));
+  return STOKER_OK;
+}
+
+void png_reader_close(png_reader *reader) {
+  png_trap_close(&reader->trap);
+  scratch_trim(&reader->rows);
+}
+
+void png_reader_free(png_reader *reader) {
+  png_reader_close(reader);
+  buffer_free(&reader->rows);
+}
