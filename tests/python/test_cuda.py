@@ -1,0 +1,190 @@
+"""device="cuda" and pin_memory, on the stand-in driver of the C tests.
+
+The stand-in runs a stream's work only when something waits for it, so a missing wait shows as wrong
+bytes. A process finds its driver once, so each test runs in a process of its own.
+"""
+
+import ctypes
+import gc
+from ctypes import c_char_p, c_int, c_long, c_size_t, c_ssize_t, c_void_p
+
+import numpy as np
+import pytest
+
+import stoker
+from dlpack_consumer import consume, delete
+from stoker import transforms as T
+from support import MEAN, STD, assert_same, python, samples, training_loader
+
+DL_CUDA = 2
+DL_KINDS = {0: "int", 1: "uint", 2: "float"}
+DL_BFLOAT = 4
+LEGACY_STREAM = 1
+CUDA_ERROR_LAUNCH_FAILED = 719
+
+
+def load_driver():
+    driver = ctypes.CDLL("libcuda.so.1")
+    for name, result, arguments in [
+        ("stream_create", c_ssize_t, [c_int, c_int]),
+        ("queue_read", None, [c_ssize_t, c_void_p, c_void_p, c_size_t]),
+        ("synchronize", None, [c_ssize_t]),
+        ("live_objects", c_long, []),
+        ("violation", c_char_p, []),
+        ("fail_call", None, [c_long, c_int]),
+    ]:
+        function = getattr(driver, f"stand_in_{name}")
+        function.restype, function.argtypes = result, arguments
+        setattr(driver, name, function)
+    return driver
+
+
+def on_stand_in(check):
+    """Makes a test that calls check(driver, path of a data set) in a new process."""
+
+    def test(build, pets):
+        code = f"""
+            import test_cuda
+            driver = test_cuda.load_driver()
+            test_cuda.{check.__name__}.check(driver, sys.argv[1])
+            assert driver.violation() is None, driver.violation()
+        """
+        result = python(code, pets.path, LD_LIBRARY_PATH=str(build / "tests/c/cuda/driver"))
+        assert result.stderr == ""
+
+    test.check = check
+    return test
+
+
+def queue_read(driver, item, stream, versioned=False, device=0):
+    """Imports, reads and drops a tensor. The array is filled once the stream has run."""
+    managed = consume(item, versioned, stream=stream)
+    tensor = managed.tensor
+    assert tuple(tensor.device) == item.__dlpack_device__() == (DL_CUDA, device)
+    assert (tensor.lanes, tensor.byte_offset) == (1, 0)
+    kind = "uint" if tensor.code == DL_BFLOAT else DL_KINDS[tensor.code]
+    array = np.zeros(tensor.shape[: tensor.ndim], f"{kind}{tensor.bits}")
+    assert array.shape == item.shape
+    assert tensor.strides[: tensor.ndim] == [step // array.itemsize for step in array.strides]
+    driver.queue_read(stream or LEGACY_STREAM, array.ctypes.data, tensor.data, array.nbytes)
+    delete(managed)
+    return array
+
+
+@on_stand_in
+def test_device_batches_equal_host_batches(driver, path):
+    steps = [T.RandomResizedCrop(17), T.Normalize(MEAN, STD)]
+    for device, stream, versioned, options in [
+        (0, None, False, {}),
+        (0, driver.stream_create(0, 0), True, {"transform": steps, "layout": "NCHW"}),
+        (1, driver.stream_create(1, 0), False, {"transform": steps, "dtype": "float16"}),
+    ]:
+        loader = training_loader(path, device=f"cuda:{device}" if device else "cuda", **options)
+        for batch, expected in zip(loader, training_loader(path, **options), strict=True):
+            arrays = [queue_read(driver, item, stream, versioned, device) for item in batch]
+            driver.synchronize(stream or LEGACY_STREAM)
+            for array, wanted in zip(arrays, expected, strict=True):
+                assert_same(array, wanted)
+
+
+@on_stand_in
+def test_bfloat16_is_float32_rounded_to_even(driver, path):
+    options = {"transform": [T.CenterCrop(37), T.Normalize(MEAN, STD)], "fields": ("image",)}
+    (item,) = training_loader(path, device="cuda", dtype="bfloat16", **options).batch(0)
+    bits = training_loader(path, **options).batch(0)[0].view(np.uint32)
+    array = queue_read(driver, item, LEGACY_STREAM)
+    driver.synchronize(LEGACY_STREAM)
+    assert item.dtype == "bfloat16"
+    assert_same(array, ((bits + 0x7FFF + (bits >> 16 & 1)) >> 16).astype(np.uint16))
+
+
+@on_stand_in
+def test_a_dropped_batch_is_not_reused_before_its_stream_has_read_it(driver, path):
+    stream, loader = driver.stream_create(0, 0), training_loader(path, device="cuda", prefetch=1)
+    read = [[queue_read(driver, x, stream) for x in batch] for _ in range(3) for batch in loader]
+    driver.synchronize(stream)
+    reference = training_loader(path)
+    assert samples(read) == [row for _ in range(3) for row in samples(reference)]
+
+
+@on_stand_in
+def test_record_stream_protects_a_second_consumer(driver, path):
+    first, second = driver.stream_create(0, 0), driver.stream_create(0, 0)
+    options = {"fields": ("image",), "prefetch": 1}
+    copies = []
+    for (item,) in training_loader(path, device="cuda", **options):
+        managed = consume(item, stream=first)
+        item.record_stream(second)
+        copies.append(np.zeros(item.shape, np.uint8))
+        driver.queue_read(second, copies[-1].ctypes.data, managed.tensor.data, copies[-1].nbytes)
+        delete(managed)
+        driver.synchronize(first)
+    driver.synchronize(second)
+    for copy, (expected,) in zip(copies, training_loader(path, **options), strict=True):
+        assert_same(copy, expected)
+
+
+@on_stand_in
+def test_device_batches_outlive_their_loader_and_then_free_everything(driver, path):
+    stream = driver.stream_create(0, 0)
+    before = driver.live_objects()
+    with training_loader(path, device="cuda", prefetch=1) as loader:
+        batches = list(loader)
+    read = [[queue_read(driver, item, stream) for item in batch] for batch in batches]
+    driver.synchronize(stream)
+    assert samples(read) == samples(training_loader(path))
+    batches[0][1].__dlpack__(stream=stream)  # a capsule that nobody takes
+    batches[1][1].__dlpack__(stream=stream, max_version=(1, 0))
+    assert driver.live_objects() > before
+    del batches, loader
+    gc.collect()
+    assert driver.live_objects() == before
+
+
+@on_stand_in
+def test_pinned_batches_are_arrays_in_the_drivers_memory(driver, path):
+    before = driver.live_objects()
+    with training_loader(path, pin_memory=True) as loader:
+        batches = list(loader)
+    assert {type(item) for batch in batches for item in batch} == {np.ndarray}
+    assert samples(batches) == samples(training_loader(path))
+    assert driver.live_objects() > before
+    del batches, loader
+    gc.collect()
+    assert driver.live_objects() == before
+
+
+@on_stand_in
+def test_a_gpu_that_is_not_there_is_named(driver, path):
+    with pytest.raises(stoker.Error, match=r"\b2\b"):
+        training_loader(path, device="cuda:2")
+
+
+@on_stand_in
+def test_a_driver_failure_while_streaming_is_an_error(driver, path):
+    loader = training_loader(path, device="cuda", prefetch=1, threads=1)
+    list(loader)
+    driver.fail_call(20, CUDA_ERROR_LAUNCH_FAILED)
+    with pytest.raises(stoker.Error, match=r"CUDA|GPU"):
+        for _ in range(5):
+            list(loader)
+
+
+def test_exit_while_holding_device_batches_is_quiet(build, pets):
+    code = """
+        batches = iter(support.training_loader(sys.argv[1], device="cuda"))
+        batch = next(batches)
+        capsule = batch[1].__dlpack__()
+    """
+    assert python(code, pets.path, LD_LIBRARY_PATH=str(build / "tests/c/cuda/driver")).stderr == ""
+
+
+@pytest.mark.parametrize("option", ["device='cuda'", "pin_memory=True"])
+def test_without_a_gpu_making_the_loader_fails_clearly(pets, option):
+    code = f"""
+        try:
+            support.training_loader(sys.argv[1], {option})
+        except stoker.Error as error:
+            print(error)
+    """
+    assert "GPU" in python(code, pets.path, CUDA_VISIBLE_DEVICES="").stdout

@@ -1,0 +1,83 @@
+"""A batch that someone holds is never overwritten, and a loader cleans up after itself."""
+
+import gc
+import os
+import threading
+
+import pytest
+
+from support import assert_same, indices, samples, training_loader
+
+
+def test_listed_batches_are_distinct_and_intact_after_close(pets):
+    expected = samples(training_loader(pets.dataset, batch_size=2))
+    loader = training_loader(pets.dataset, batch_size=2, prefetch=1, threads=3)
+    batches = list(loader)
+    loader.close()
+    del loader
+    gc.collect()
+    list(training_loader(pets.dataset, batch_size=2, seed=1))  # would take any freed memory
+    assert len({array.ctypes.data for batch in batches for array in batch}) == 3 * 27
+    assert samples(batches) == expected
+
+
+def test_a_view_of_a_batch_survives_later_epochs(pets):
+    loader = training_loader(pets.dataset, prefetch=2)
+    _, images, labels = next(iter(loader))
+    views = images[3, ::2], labels[1:]
+    copies = [view.copy() for view in views]
+    del images, labels
+    for _ in range(3):
+        assert len(samples(loader)) == 53
+    for view, copy in zip(views, copies, strict=True):
+        assert_same(view, copy)
+
+
+def test_writing_into_a_batch_changes_no_other(pets):
+    reference, loader = training_loader(pets.dataset), training_loader(pets.dataset, prefetch=1)
+    for _ in range(2):
+        for expected, batch in zip(reference, loader, strict=True):
+            assert samples([batch]) == samples([expected])
+            for array in batch:
+                array.fill(255)
+
+
+def test_dropped_batches_are_reused(pets):
+    loader = training_loader(pets.dataset, batch_size=1, prefetch=2)
+    assert len({images.ctypes.data for _ in range(3) for _, images, _ in loader}) <= 6
+
+
+def test_batches_may_be_dropped_on_other_threads(pets):
+    loader = training_loader(pets.dataset, batch_size=1)
+    seen = []
+    threads = [threading.Thread(target=seen.extend, args=[map(samples, [[b]])]) for b in loader]
+    for thread in threads:
+        thread.start()
+    assert sorted(indices(loader)) == list(range(53))
+    for thread in threads:
+        thread.join()
+    assert sorted(row for (row,) in seen) == sorted(samples(training_loader(pets.dataset)))
+
+
+def test_a_closed_loader_says_so(pets):
+    loader = training_loader(pets.dataset)
+    batches = iter(loader)
+    next(batches)
+    loader.close()
+    loader.close()
+    for use in [lambda: next(batches), lambda: list(loader), lambda: loader.batch(0)]:
+        with pytest.raises(ValueError, match="closed"):
+            use()
+
+
+def test_closed_and_dropped_loaders_leave_no_files_open(pets):
+    gc.collect()
+    before = len(os.listdir("/proc/self/fd"))
+    for close in [True, False] * 5:
+        loader = training_loader(pets.path, threads=4)
+        next(iter(loader))
+        if close:
+            loader.close()
+    del loader
+    gc.collect()
+    assert len(os.listdir("/proc/self/fd")) <= before
