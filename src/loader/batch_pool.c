@@ -134,9 +134,9 @@ static void destroy_spares(shelf *home) {
   }
 }
 
-/* Gives a spare that nothing uses any more, or NULL if it is better to make a tensor. On the way it
- * frees those that are too many, or can't be reused. */
-static counted_tensor *find_spare(shelf *home) {
+/* Gives a spare that nothing uses any more, or NULL. It waits for one if `busy_limit` are busy. On
+ * the way it frees those that are too many, or can't be reused. */
+static counted_tensor *find_spare(shelf *home, size_t busy_limit) {
   counted_tensor *found = NULL;
   counted_tensor *oldest_busy = NULL;
   size_t busy_count = 0;
@@ -154,7 +154,7 @@ static counted_tensor *find_spare(shelf *home) {
       destroy_spare(home, spare);
     }
   }
-  if (found || busy_count < BUSY_LIMIT)
+  if (found || !oldest_busy || busy_count < busy_limit)
     return found;
   if (cuda_buffer_wait(oldest_busy->cuda) == CUDA_BUFFER_IDLE)
     return remove_spare(home, oldest_busy);
@@ -179,9 +179,12 @@ static stoker_status take_tensor(shelf *home, int64_t rows, counted_tensor **ten
   if (rows < 1 || rows > home->like.shape[0])
     return FAIL(error, STOKER_ERROR_ARGUMENT, "a batch of %jd rows doesn't fit a batch size of %jd",
                 (intmax_t)rows, (intmax_t)home->like.shape[0]);
-  counted_tensor *taken = find_spare(home);
+  counted_tensor *taken = find_spare(home, BUSY_LIMIT);
+  stoker_status status = taken ? STOKER_OK : add_tensor(home, &taken, error);
+  if (status == STOKER_ERROR_MEMORY)
+    taken = find_spare(home, 1); /* on a full GPU, even one is worth waiting for */
   if (!taken)
-    TRY(add_tensor(home, &taken, error));
+    return status;
   atomic_store(&taken->holders, 1);
   taken->finished = false;
   taken->view.shape[0] = rows;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/bytes.h"
+#include "dsp/value_map.h"
 #include "loader/dlpack_abi.h"
 #include "loader/tensor.h"
 

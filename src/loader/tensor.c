@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/bytes.h"
+#include "dsp/value_map.h"
 #include "loader/batch_pool.h"
 
 enum { TENSOR_ALIGNMENT = 64 };
@@ -12,26 +13,10 @@ static counted_tensor *counted(const stoker_tensor *tensor) {
   return (counted_tensor *)tensor;
 }
 
-size_t dtype_size(stoker_dtype dtype) {
-  switch (dtype) {
-  case STOKER_DTYPE_UINT8:
-  case STOKER_DTYPE_BOOL:
-    return sizeof(uint8_t);
-  case STOKER_DTYPE_FLOAT16:
-  case STOKER_DTYPE_BFLOAT16:
-    return sizeof(uint16_t);
-  case STOKER_DTYPE_FLOAT32:
-    return sizeof(float);
-  case STOKER_DTYPE_INT64:
-    return sizeof(int64_t);
-  default:
-    return 0;
-  }
-}
-
 stoker_status tensor_size(const stoker_tensor *like, size_t *size, stoker_error *error) {
   int64_t bytes = (int64_t)dtype_size(like->dtype);
-  if (bytes == 0 || like->ndim < 0 || (size_t)like->ndim > COUNT_OF(like->shape))
+  if (like->dtype == STOKER_DTYPE_AUTO || like->ndim < 0 ||
+      (size_t)like->ndim > COUNT_OF(like->shape))
     return FAIL(error, STOKER_ERROR_ARGUMENT, "no tensor has dtype %d and %d dimensions",
                 (int)like->dtype, like->ndim);
   for (int32_t axis = 0; axis < like->ndim; axis++)

@@ -20,8 +20,6 @@ typedef struct counted_tensor {
   bool finished;
 } counted_tensor;
 
-size_t dtype_size(stoker_dtype dtype);
-
 /* The bytes of a tensor of this dtype, ndim and shape. Fails if there can be no such tensor. */
 stoker_status tensor_size(const stoker_tensor *like, size_t *size, stoker_error *error);
 
