@@ -1,0 +1,16 @@
+codec_test_needs = [codec_dep, test_support_dep, cmocka]
+codec_harness = static_library('codec_harness', 'harness.c', dependencies: codec_test_needs)
+
+foreach name : ['crops', 'headers', 'jpeg', 'malformed', 'png', 'real_files']
+  program = executable(
+    'test_' + name,
+    'test_' + name + '.c',
+    link_with: codec_harness,
+    dependencies: codec_test_needs,
+  )
+  photos = name == 'real_files' ? [meson.project_source_root() / '../shared/data'] : []
+  test('codec_' + name, program, args: photos, suite: 'codec', timeout: 120)
+  if name in ['crops', 'malformed']
+    test('codec_' + name + '_scalar', program, env: ['STOKER_CPU=scalar'], suite: 'codec', timeout: 120)
+  endif
+endforeach

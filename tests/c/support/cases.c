@@ -1,7 +1,7 @@
 #include "support/cases.h"
 
 #include "format/image_info.h"
-#include "support/jpeg_reference.h"
+#include "support/reference.h"
 
 static const uint8_t usual_samplings[][3] = {{0x11, 0x11, 0x11}, {0x21, 0x11, 0x11},
                                              {0x22, 0x11, 0x11}, {0x12, 0x11, 0x11},

@@ -1,4 +1,4 @@
-#include "support/jpeg_reference.h"
+#include "support/reference.h"
 
 #include <math.h>
 #include <stdio.h>
