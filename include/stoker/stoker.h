@@ -114,8 +114,10 @@ STOKER_API void stoker_tensor_release(const stoker_tensor *tensor);
 
 /* Declares a CUDA stream that will use the tensor. The stream waits, on the GPU, until the data is
  * there, and the memory is reused only after the work that the stream holds when the tensor is last
- * released. `stream` is a CUstream or cudaStream_t; 0 and 1 are the legacy default stream. With
- * pinned host memory, call it for a stream that copies from the tensor. */
+ * released. So the stream must last until then. `stream` is a CUstream or cudaStream_t: 0 and 1 are
+ * the legacy default stream, and 2 the calling thread's. With pinned memory, declare the stream
+ * that copies from the tensor. If none is declared, reuse waits for the legacy default stream. It
+ * does nothing to plain host memory. */
 STOKER_API stoker_status stoker_tensor_record_stream(const stoker_tensor *tensor, intptr_t stream,
                                                      stoker_error *error);
 

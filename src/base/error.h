@@ -14,6 +14,7 @@ void error_prepend(stoker_error *error, const char *format, ...) PRINTF_LIKE(2);
 #define FAIL(error, status, ...) (error_write(error, __VA_ARGS__), status)
 
 #define FAIL_MEMORY(error) FAIL(error, STOKER_ERROR_MEMORY, "out of memory")
+#define REFUSE(error, ...) FAIL(error, STOKER_ERROR_ARGUMENT, __VA_ARGS__)
 
 /* Returns from the calling function unless `call` succeeds. */
 #define TRY(call)                                                                                  \

@@ -19,12 +19,11 @@ stoker_status options_read(void *known, size_t known_size, const void *options,
   size_t size;
   memcpy(&size, options, sizeof size);
   if (size < sizeof size || size > LARGEST_SIZE)
-    return FAIL(error, STOKER_ERROR_ARGUMENT,
-                "the options are not initialised. Call their _init function first.");
+    return REFUSE(error, "the options are not initialised. Call their _init function first.");
   for (size_t i = known_size; i < size; i++)
     if (((const uint8_t *)options)[i])
-      return FAIL(error, STOKER_ERROR_ARGUMENT,
-                  "an option is newer than this library, " STOKER_VERSION ". Upgrade Stoker.");
+      return REFUSE(error,
+                    "an option is newer than this library, " STOKER_VERSION ". Upgrade Stoker.");
   memcpy(known, options, MIN(size, known_size));
   return STOKER_OK;
 }

@@ -1,0 +1,26 @@
+loader_needs = [augment_dep, cuda_dep, dependency('jansson')]
+loader_lib = static_library(
+  'loader',
+  files(
+    'batch_pool.c',
+    'dataset.c',
+    'dlpack.c',
+    'loader.c',
+    'order.c',
+    'prefetch.c',
+    'recipe.c',
+    'state.c',
+    'tensor.c',
+    'workers.c',
+  ),
+  dependencies: loader_needs,
+)
+loader_dep = declare_dependency(link_with: loader_lib, dependencies: loader_needs)
+
+stoker_lib = shared_library(
+  'stoker',
+  link_whole: [loader_lib, augment_lib],
+  dependencies: [codec_dep, cuda_dep, dependency('jansson')],
+  soversion: 0,
+  install: true,
+)

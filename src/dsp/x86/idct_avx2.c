@@ -47,7 +47,8 @@ ALWAYS_INLINE __m256i load_partners(const int16_t *first, const int16_t *second)
 
 ALWAYS_INLINE void transform_column(__m256i out[8], const tile_values *values, bool corner, int x) {
   __m256i in[4];
-  UNROLL for (int n = 0; n < (corner ? 2 : 4); n++) {
+  const int vectors = corner ? 2 : 4;
+  UNROLL for (int n = 0; n < vectors; n++) {
     in[n] = load_partners(values->at[tile_zigzag_place[partners[corner][n][0]][x]],
                           values->at[tile_zigzag_place[partners[corner][n][1]][x]]);
   }
@@ -68,7 +69,8 @@ ALWAYS_INLINE __m256i to_bytes(const __m256i sums[4]) {
 ALWAYS_INLINE void transform_tile(uint8_t *out, size_t stride, const tile_values *values,
                                   bool corner) {
   __m256i middle[8][4];
-  UNROLL for (int n = 0; n < (corner ? 2 : 4); n++) {
+  const int vectors = corner ? 2 : 4;
+  UNROLL for (int n = 0; n < vectors; n++) {
     __m256i first[8], second[8];
     transform_column(first, values, corner, partners[corner][n][0]);
     transform_column(second, values, corner, partners[corner][n][1]);

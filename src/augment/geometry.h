@@ -1,0 +1,26 @@
+/* Builds a plan from moves of the upright image, folding each into the last operation wherever no
+ * byte changes. That is how a crop reaches the decoder. */
+#ifndef STOKER_AUGMENT_GEOMETRY_H
+#define STOKER_AUGMENT_GEOMETRY_H
+
+#include "augment/plan.h"
+
+/* The most that an axis may be resized to, even if little of it is kept. */
+enum { MAX_SCALED_SIDE = 1 << 27 };
+
+/* Starts from the whole image, turned upright by an EXIF orientation. */
+void geometry_begin(plan *plan, int32_t stored_width, int32_t stored_height, int orientation);
+
+/* Whether `window` lies inside the image so far. */
+bool geometry_holds(const plan *plan, rect window);
+
+/* Keeps `window`. What lies outside the image comes from `outside`. */
+void geometry_crop(plan *plan, rect window, border outside);
+
+void geometry_resize(plan *plan, int32_t width, int32_t height, stoker_filter filter);
+void geometry_flip(plan *plan, bool horizontal);
+
+/* Restates the first view for the image as it is stored. */
+void geometry_end(plan *plan, int orientation);
+
+#endif

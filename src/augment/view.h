@@ -1,0 +1,26 @@
+/* Runs a view on the CPU. It pulls input rows as it needs them, and holds only those under the
+ * filter, so a large photo takes little memory. All zeros is an unused runner. */
+#ifndef STOKER_AUGMENT_VIEW_H
+#define STOKER_AUGMENT_VIEW_H
+
+#include "augment/canvas.h"
+#include "augment/plan.h"
+
+/* Gives the rows of view_source, from the top, as image_decoder_row does. */
+typedef struct {
+  stoker_status (*next)(void *context, uint8_t *row, size_t plane_stride, stoker_error *error);
+  void *context;
+  int planes;
+} row_source;
+
+typedef struct {
+  filter across, down;
+  byte_buffer rows, ring;
+} view_runner;
+
+stoker_status view_run(view_runner *runner, const plan_view *view, const row_source *source,
+                       const canvas *out, stoker_error *error);
+
+void view_runner_free(view_runner *runner);
+
+#endif

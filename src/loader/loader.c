@@ -1,0 +1,247 @@
+/* The public loader: its options, its place in the epochs, and its statistics. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/options.h"
+#include "base/threads.h"
+#include "loader/prefetch.h"
+#include "loader/state.h"
+
+enum { MAX_PREFETCH = 1024 };
+
+struct stoker_loader {
+  recipe recipe;
+  sample_order order;
+  batch_pool *pool;
+  workers *workers;
+  prefetch_queue queue;
+  int threads;
+
+  order_place place;  /* after what was delivered, not what was prefetched */
+  bool just_restored; /* and nothing delivered since */
+
+  int64_t created, waited, batches, samples;
+  char text[1024]; /* the last JSON that was given out */
+};
+
+static const stoker_loader_options default_options = {
+    .struct_size = sizeof default_options, .batch_size = 1, .world_size = 1};
+
+void stoker_loader_options_init(stoker_loader_options *options, size_t size) {
+  options_init(options, size, &default_options, sizeof default_options);
+}
+
+static stoker_status check_options(const stoker_loader_options *options, stoker_error *error) {
+  if (options->batch_size < 1)
+    return REFUSE(error, "batch_size must be at least 1, not %d", options->batch_size);
+  if (options->world_size < 1)
+    return REFUSE(error, "world_size must be at least 1, not %d", options->world_size);
+  if (options->rank < 0 || options->rank >= options->world_size)
+    return REFUSE(error, "rank must be from 0 to world_size - 1 (%d), not %d",
+                  options->world_size - 1, options->rank);
+  if (options->threads < 0 || options->threads > MAX_THREADS)
+    return REFUSE(error, "threads must be from 1 to %d, not %d", MAX_THREADS, options->threads);
+  if (options->prefetch < 0 || options->prefetch > MAX_PREFETCH)
+    return REFUSE(error, "prefetch must be from 1 to %d, not %" PRId64, MAX_PREFETCH,
+                  options->prefetch);
+  if ((unsigned)options->shuffle > STOKER_SHUFFLE_RECORDS ||
+      (unsigned)options->pad > STOKER_PAD_RANKS || (unsigned)options->layout > STOKER_LAYOUT_NCHW ||
+      (unsigned)options->device > STOKER_DEVICE_CUDA)
+    return REFUSE(error, "shuffle, pad, layout or device is not one of its constants");
+  return STOKER_OK;
+}
+
+/* The cores, shared among the ranks that the launcher says are on this host. */
+static int default_threads(int32_t world_size) {
+  static const char *const variables[] = {"LOCAL_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE",
+                                          "SLURM_NTASKS_PER_NODE"};
+  long neighbours = 0;
+  for (size_t i = 0; i < COUNT_OF(variables) && neighbours < 1; i++) {
+    const char *value = getenv(variables[i]);
+    neighbours = value ? strtol(value, NULL, 10) : 0;
+  }
+  int64_t share = divide_up(cpu_count(), MAX(MIN(neighbours, world_size), 1));
+  return (int)MIN(share, MAX_THREADS);
+}
+
+/* Two batches, and enough further samples that no thread idles while the first is finished. */
+static int default_prefetch(int threads, int32_t batch_size) {
+  int64_t batches = 2 + 2 * threads / batch_size;
+  return (int)MIN(batches, MAX_PREFETCH);
+}
+
+static stoker_status start(stoker_loader *loader, const stoker_dataset *dataset,
+                           const stoker_loader_options *options, stoker_error *error) {
+  TRY(recipe_init(&loader->recipe, dataset, options, error));
+  bool shuffle = options->shuffle != STOKER_SHUFFLE_NONE;
+  loader->order = (sample_order){
+      .size = dataset->size,
+      .seed = options->seed,
+      .batch_size = options->batch_size,
+      .rank = options->rank,
+      .world_size = options->world_size,
+      .shuffle = shuffle,
+      .pad = options->pad == STOKER_PAD_AUTO ? shuffle : options->pad == STOKER_PAD_RANKS,
+      .drop_last = options->drop_last != 0};
+  loader->threads = options->threads ? options->threads : default_threads(options->world_size);
+  int prefetch = options->prefetch ? (int)options->prefetch
+                                   : default_prefetch(loader->threads, options->batch_size);
+
+  /* A batch size beyond the data set's must not reserve memory for rows that never come. */
+  int32_t most_rows = order_rows(&loader->order, 0);
+  for (size_t i = 0; i < loader->recipe.output_count; i++)
+    loader->recipe.shapes[i].shape[0] = MAX(most_rows, 1);
+  batch_pool_options memory = {.fields = loader->recipe.shapes,
+                               .field_count = loader->recipe.output_count,
+                               .depth = prefetch,
+                               .device = options->device,
+                               .device_index = options->device_index,
+                               .pinned = options->pin_memory != 0};
+  TRY(batch_pool_create(&memory, &loader->pool, error));
+  TRY(workers_start(&loader->recipe, loader->pool, loader->threads, &loader->workers, error));
+  TRY(prefetch_init(&loader->queue, loader->workers, &loader->order, prefetch, error));
+  loader->created = clock_now();
+  return prefetch_from(&loader->queue, loader->place, error);
+}
+
+stoker_status stoker_loader_create(const stoker_dataset *dataset,
+                                   const stoker_loader_options *options, stoker_loader **loader,
+                                   stoker_error *error) {
+  *loader = NULL;
+  stoker_loader_options known = default_options;
+  TRY(options_read(&known, sizeof known, options, error));
+  TRY(check_options(&known, error));
+  stoker_loader *made = calloc(1, sizeof *made);
+  if (!made)
+    return FAIL_MEMORY(error);
+  stoker_status status = start(made, dataset, &known, error);
+  if (status == STOKER_OK)
+    *loader = made;
+  else
+    stoker_loader_close(made);
+  return status;
+}
+
+void stoker_loader_close(stoker_loader *loader) {
+  if (!loader)
+    return;
+  prefetch_free(&loader->queue);
+  workers_stop(loader->workers);
+  batch_pool_close(loader->pool);
+  recipe_free(&loader->recipe);
+  free(loader);
+}
+
+static stoker_status deliver(stoker_loader *loader, order_place place, bool in_turn,
+                             int32_t wait_ms, stoker_batch **batch, stoker_error *error) {
+  int64_t asked = clock_now();
+  int64_t deadline = wait_ms < 0 ? -1 : asked + (int64_t)wait_ms * NANOSECONDS_PER_MS;
+  stoker_status status = in_turn
+                             ? prefetch_take(&loader->queue, place, deadline, batch, error)
+                             : prefetch_take_aside(&loader->queue, place, deadline, batch, error);
+  loader->waited += clock_now() - asked;
+  if (status == STOKER_OK) {
+    loader->batches++;
+    loader->samples += order_rows(&loader->order, place.position);
+  }
+  return status;
+}
+
+stoker_status stoker_loader_next(stoker_loader *loader, int32_t wait_ms, stoker_batch **batch,
+                                 stoker_error *error) {
+  *batch = NULL;
+  if (!stoker_loader_remaining(loader)) {
+    loader->place = (order_place){loader->place.epoch + 1, 0};
+    loader->just_restored = false;
+    return STOKER_END;
+  }
+  TRY(deliver(loader, loader->place, true, wait_ms, batch, error));
+  loader->place = order_advance(&loader->order, loader->place, 1);
+  loader->just_restored = false;
+  return STOKER_OK;
+}
+
+stoker_status stoker_loader_batch(stoker_loader *loader, int64_t index, int32_t wait_ms,
+                                  stoker_batch **batch, stoker_error *error) {
+  *batch = NULL;
+  if (index < 0 || index >= stoker_loader_length(loader))
+    return REFUSE(error, "there is no batch %" PRId64 ": an epoch has %" PRId64, index,
+                  stoker_loader_length(loader));
+  order_place place = order_advance(&loader->order, (order_place){loader->place.epoch, 0}, index);
+  return deliver(loader, place, false, wait_ms, batch, error);
+}
+
+int64_t stoker_loader_length(const stoker_loader *loader) {
+  return order_batches(&loader->order, 0);
+}
+
+int64_t stoker_loader_epoch(const stoker_loader *loader) {
+  return loader->place.epoch;
+}
+
+int64_t stoker_loader_remaining(const stoker_loader *loader) {
+  return order_batches(&loader->order, loader->place.position);
+}
+
+stoker_status stoker_loader_set_epoch(stoker_loader *loader, int64_t epoch, stoker_error *error) {
+  if (epoch < 0 || epoch > MAX_EPOCH)
+    return REFUSE(error, "an epoch must be from 0 to %" PRId64 ", not %" PRId64, MAX_EPOCH, epoch);
+  if (loader->just_restored && epoch == loader->place.epoch)
+    return STOKER_OK;
+  loader->place = (order_place){epoch, 0};
+  loader->just_restored = false;
+  return prefetch_from(&loader->queue, loader->place, error);
+}
+
+/* Takes over `value`, which is NULL if memory ran out. */
+static stoker_status give_json(stoker_loader *loader, json_t *value, const char **text,
+                               stoker_error *error) {
+  size_t size = value ? json_dumpb(value, loader->text, sizeof loader->text, JSON_COMPACT) : 0;
+  json_decref(value);
+  if (size == 0 || size >= sizeof loader->text)
+    return FAIL_MEMORY(error);
+  loader->text[size] = '\0';
+  *text = loader->text;
+  return STOKER_OK;
+}
+
+stoker_status stoker_loader_save(stoker_loader *loader, const char **state, stoker_error *error) {
+  uint64_t fingerprint = loader->recipe.dataset->fingerprint;
+  return give_json(loader, state_write(&loader->order, fingerprint, loader->place), state, error);
+}
+
+stoker_status stoker_loader_restore(stoker_loader *loader, const char *state, stoker_error *error) {
+  uint64_t seed;
+  TRY(state_read(state, &loader->order, loader->recipe.dataset->fingerprint, &seed, &loader->place,
+                 error));
+  if (seed != loader->order.seed)
+    prefetch_clear(&loader->queue);
+  loader->order.seed = seed;
+  loader->just_restored = true;
+  return prefetch_from(&loader->queue, loader->place, error);
+}
+
+static double seconds(int64_t nanoseconds) {
+  return (double)nanoseconds / NANOSECONDS_PER_SECOND;
+}
+
+stoker_status stoker_loader_stats(stoker_loader *loader, const char **stats, stoker_error *error) {
+  work_totals totals = workers_totals(loader->workers);
+  double elapsed = seconds(clock_now() - loader->created + 1);
+  /* clang-format off */
+  json_t *members = json_pack("{sI sI sI sf sf sf sf sf si si sI ss}",
+      "batches", (json_int_t)loader->batches,
+      "samples", (json_int_t)loader->samples,
+      "bytes_read", (json_int_t)totals.bytes_read,
+      "seconds", elapsed,
+      "images_per_second", (double)loader->samples / elapsed,
+      "read_seconds", seconds(totals.read_nanoseconds),
+      "decode_seconds", seconds(totals.decode_nanoseconds),
+      "wait_seconds", seconds(loader->waited),
+      "threads", loader->threads,
+      "prefetch", loader->queue.capacity,
+      "queue_bytes", (json_int_t)batch_pool_bytes(loader->pool),
+      "cpu", cpu_level_name(cpu_best_level()));
+  /* clang-format on */
+  return give_json(loader, members, stats, error);
+}

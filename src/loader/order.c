@@ -1,0 +1,38 @@
+#include "loader/order.h"
+
+#include "base/bytes.h"
+#include "base/permutation.h"
+#include "base/random.h"
+
+enum { FOR_SHUFFLING, FOR_SAMPLES };
+
+static int64_t samples_left(const sample_order *order, int64_t position) {
+  /* With padding, every rank has as many as rank 0. */
+  int64_t positions = order->size - position - (order->pad ? 0 : order->rank);
+  return divide_up(MAX(positions, 0), order->world_size);
+}
+
+int64_t order_batches(const sample_order *order, int64_t position) {
+  int64_t left = samples_left(order, position);
+  return order->drop_last ? left / order->batch_size : divide_up(left, order->batch_size);
+}
+
+int32_t order_rows(const sample_order *order, int64_t position) {
+  int64_t left = samples_left(order, position);
+  return (int32_t)MIN(left, order->batch_size);
+}
+
+order_place order_advance(const sample_order *order, order_place place, int64_t batches) {
+  int64_t position = place.position + batches * order->batch_size * order->world_size;
+  return (order_place){place.epoch, MIN(position, order->size)};
+}
+
+sample order_sample(const sample_order *order, order_place place, int32_t row) {
+  int64_t position = place.position + (int64_t)row * order->world_size + order->rank;
+  uint64_t epoch_key = random_key(order->seed, place.epoch);
+  int64_t index = position % order->size;
+  if (order->shuffle)
+    index = (int64_t)permute(random_key(epoch_key, FOR_SHUFFLING), order->size, index);
+  return (sample){index, random_key(random_key(epoch_key, FOR_SAMPLES), position),
+                  position < order->size};
+}

@@ -1,0 +1,41 @@
+/* Which record stands where in an epoch. Order is a function, not a state: all ranks share one
+ * sequence of positions, and rank r of W takes r, r + W, and so on. A sample depends only on the
+ * seed, the epoch and its position. Saved loader states depend on these exact values. */
+#ifndef STOKER_LOADER_ORDER_H
+#define STOKER_LOADER_ORDER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { ORDER_VERSION = 1 };
+
+typedef struct {
+  int64_t size;
+  uint64_t seed;
+  int32_t batch_size, rank, world_size;
+  bool shuffle, pad, drop_last;
+} sample_order;
+
+/* Where a batch starts: after `position` samples of all ranks together. */
+typedef struct {
+  int64_t epoch, position;
+} order_place;
+
+typedef struct {
+  int64_t index; /* in the data set */
+  uint64_t key;  /* of its random draws */
+  bool valid;    /* false for padding */
+} sample;
+
+/* This rank's batches from `position` to the end of the epoch. */
+int64_t order_batches(const sample_order *order, int64_t position);
+
+/* The rows of the batch at `position`, where order_batches is not 0. */
+int32_t order_rows(const sample_order *order, int64_t position);
+
+/* The place `batches` batches later in the same epoch. */
+order_place order_advance(const sample_order *order, order_place place, int64_t batches);
+
+sample order_sample(const sample_order *order, order_place place, int32_t row);
+
+#endif

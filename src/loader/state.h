@@ -1,0 +1,21 @@
+/* A loader's place as JSON. What this writes, every later version must read. */
+#ifndef STOKER_LOADER_STATE_H
+#define STOKER_LOADER_STATE_H
+
+#include <jansson.h>
+
+#include "base/error.h"
+#include "loader/order.h"
+
+/* Epochs stay below this, so that counting on from any of them can't overflow. */
+#define MAX_EPOCH (INT64_MAX / 2)
+
+/* NULL if memory runs out. */
+json_t *state_write(const sample_order *order, uint64_t fingerprint, order_place place);
+
+/* Checks that the state is of these records, in this kind of order, and gives its seed and place.
+ */
+stoker_status state_read(const char *text, const sample_order *order, uint64_t fingerprint,
+                         uint64_t *seed, order_place *place, stoker_error *error);
+
+#endif
