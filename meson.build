@@ -31,6 +31,16 @@ includes = [public_includes, include_directories('src')]
 
 subdir('src')
 subdir('tools')
+
+install_headers('include/stoker/stoker.h', subdir: 'stoker')
+foreach name : ['stoker', 'stoker-pack']
+  import('pkgconfig').generate(
+    name: name,
+    description: 'Packs image data sets and streams them to a trainer',
+    libraries: ['-L${libdir}', '-l' + name],
+  )
+endforeach
+
 if get_option('python')
   subdir('python')
 endif

@@ -87,8 +87,8 @@ def path(name: str, value: Path) -> bytes:
 def byte_size(name: str, value: object) -> int:
     """A count of bytes, or a text such as "256M", whose units are powers of 1,024."""
     if isinstance(value, str):
-        match = re.fullmatch(r"([0-9]+)(?:([KMGT])(?:I?B)?)?", value.upper())
+        match = re.fullmatch(r"([0-9]{1,20}(?:\.[0-9]*)?)(?:([KMGT])(?:I?B)?|B)?", value.upper())
         if not match:
             raise ValueError(f'{name} must be a count of bytes or like "256M", not {value!r}')
-        value = int(match[1]) * 1024 ** " KMGT".index(match[2] or " ")
+        value = int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " "))
     return integer(name, value, 1, INT64_MAX)

@@ -50,7 +50,7 @@ class Progress:
             self._write(f"{line}\n")
 
     def warn(self, message: str) -> None:
-        self._write(f"stoker: {message}\n")
+        self._write(f"stoker: warning: {message}\n")
 
     def finish(self, succeeded: bool) -> None:
         self._write(f"{self._summary}\n" if succeeded and self._summary else "")
