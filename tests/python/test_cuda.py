@@ -161,13 +161,23 @@ def test_a_gpu_that_is_not_there_is_named(driver, path):
 
 
 @on_stand_in
-def test_a_driver_failure_while_streaming_is_an_error(driver, path):
-    loader = training_loader(path, device="cuda", prefetch=1, threads=1)
-    list(loader)
-    driver.fail_call(20, CUDA_ERROR_LAUNCH_FAILED)
-    with pytest.raises(stoker.Error, match=r"CUDA|GPU"):
-        for _ in range(5):
-            list(loader)
+def test_a_failed_driver_call_is_an_error_or_harmless(driver, path):
+    stream, expected = driver.stream_create(0, 0), samples(training_loader(path))
+    messages = []
+    for nth in range(1, 60):
+        read = []
+        with training_loader(path, device="cuda", prefetch=1, threads=1) as loader:
+            driver.fail_call(nth, CUDA_ERROR_LAUNCH_FAILED)
+            try:
+                for batch in loader:
+                    read.append([])
+                    read[-1].extend(queue_read(driver, item, stream) for item in batch)
+            except stoker.Error as error:
+                messages.append(str(error))
+        driver.synchronize(stream)
+        whole = samples(batch for batch in read if len(batch) == 3)
+        assert whole == expected[: len(whole)]
+    assert messages and all("CUDA" in message for message in messages)
 
 
 def test_exit_while_holding_device_batches_is_quiet(build, pets):

@@ -64,11 +64,12 @@ def test_a_flat_folder_has_no_classes(folder_of, out):
     assert list(dataset.targets) == labels.tolist() == [-1, -1]
 
 
-def test_images_are_found_by_name_and_decoded_by_content(folder_of, out):
-    source = folder_of("a/1.JPG", "a/2.jpeg", "a/3.png", "a/notes.txt")
+def test_images_are_known_by_their_content(folder_of, out):
+    source = folder_of("a/1.JPG", "a/2.jpeg", "a/3.png", "a/4")
+    images.write_files(source, {"a/notes.txt": b"not an image", "a/.DS_Store": b"nor this"})
     cli("pack", source, out, "--strict")
     dataset = stoker.Dataset(out)
-    assert list(dataset.keys) == ["a/1.JPG", "a/2.jpeg", "a/3.png"]
+    assert list(dataset.keys) == ["a/1.JPG", "a/2.jpeg", "a/3.png", "a/4"]
     assert_same(dataset[2][0], images.decode(GOOD))
 
 

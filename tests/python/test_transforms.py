@@ -182,6 +182,13 @@ def test_pad_if_needed_pads_both_sides_by_what_is_missing(marked):
     assert places == set(np.ndindex(4, 2))
 
 
+@pytest.mark.parametrize("mode", PADDING_MODES)
+def test_pad_if_needed_pads_the_padded_image_again(marked, mode):
+    padded = model.pad(model.pad(images.coordinates(9, 10), 1, 1, 1, 1, mode), 1, 2, 1, 2, mode)
+    step = T.RandomCrop(13, padding=1, pad_if_needed=True, padding_mode=mode)
+    assert all(model.find(each, padded) for each in load(marked(9, 10, 40), [step]))
+
+
 def test_random_resized_crop_keeps_to_its_scale_and_ratio(marked):
     step = T.RandomResizedCrop(100, scale=(0.2, 0.4), ratio=(1, 2), interpolation="nearest")
     top, left, height, width = model.rectangles(load(marked(100, 100, 500), [step])).T
