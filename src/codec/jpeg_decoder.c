@@ -4,15 +4,19 @@
 
 enum {
   PIXEL_SIZE = 4,  /* colour comes as RGBX or CMYK, which split into planes with plain shifts */
-  SPLIT_STEP = 16, /* a fixed count, so that the loop becomes vectors with no tail */
+  SPLIT_STEP = 16, /* rows are split in whole vectors, with no tail */
   LEAST_WIDTH = 5  /* any narrower, and the library's upsampling is no longer the fancy one */
 };
+
+/* To an aligned line the library writes past the cache, and reading that back is slow. */
+enum { LINE_OFFSET = 8 };
 
 _Static_assert((int)SPLIT_STEP <= (int)ROW_SLACK, "the last step ends in the row's slack");
 
 static stoker_status read_line(jpeg_decoder *decoder, stoker_error *error) {
   JPEG_GUARD(&decoder->reader.trap, error);
-  jpeg_read_scanlines(&decoder->reader.jpeg, &decoder->line.data, 1);
+  JSAMPROW line = decoder->line.data + LINE_OFFSET;
+  jpeg_read_scanlines(&decoder->reader.jpeg, &line, 1);
   return STOKER_OK;
 }
 
@@ -57,7 +61,8 @@ stoker_status jpeg_decoder_start(jpeg_decoder *decoder, byte_span file, const im
   TRY(jpeg_reader_open(reader, file, STOKER_ERROR_CORRUPT, error));
   if (jpeg->image_width != info->width || jpeg->image_height != info->height)
     return FAIL(error, STOKER_ERROR_CORRUPT, "the JPEG's size is not the record's");
-  TRY(buffer_reserve(&decoder->line, ((size_t)info->width + SPLIT_STEP) * PIXEL_SIZE, error));
+  size_t line_size = LINE_OFFSET + ((size_t)info->width + SPLIT_STEP) * PIXEL_SIZE;
+  TRY(buffer_reserve(&decoder->line, line_size, error));
   TRY(start_decompress(reader, error));
   *planes = jpeg->num_components == 1 ? 1 : 3;
   decoder->margin = crop.x;
@@ -66,11 +71,7 @@ stoker_status jpeg_decoder_start(jpeg_decoder *decoder, byte_span file, const im
   /* The blocks of an incomplete file are smoothed by their neighbours, which a crop would hide. */
   if (jpeg_reader_is_complete(reader))
     TRY(choose_columns(decoder, crop, error));
-  if (crop.y > 0)
-    TRY(skip_lines(reader, crop.y, error));
-  while (jpeg->output_scanline < (JDIMENSION)crop.y)
-    TRY(read_line(decoder, error));
-  return STOKER_OK;
+  return crop.y > 0 ? skip_lines(reader, crop.y, error) : STOKER_OK;
 }
 
 static void split_rgb(uint8_t *restrict red, uint8_t *restrict green, uint8_t *restrict blue,
@@ -94,7 +95,8 @@ stoker_status jpeg_decoder_row(jpeg_decoder *decoder, uint8_t *row, size_t plane
                                stoker_error *error) {
   TRY(read_line(decoder, error));
   const struct jpeg_decompress_struct *jpeg = &decoder->reader.jpeg;
-  const uint8_t *pixels = decoder->line.data + decoder->margin * jpeg->output_components;
+  const uint8_t *pixels =
+      decoder->line.data + LINE_OFFSET + decoder->margin * jpeg->output_components;
   if (jpeg->out_color_space == JCS_GRAYSCALE)
     memcpy(row, pixels, decoder->width);
   else if (jpeg->out_color_space == JCS_CMYK)

@@ -57,14 +57,12 @@ static stoker_status create(jpeg_writer *writer, stoker_error *error) {
   jpeg->dest = &writer->destination;
   jpeg->image_width = layout->components[0].width;
   jpeg->image_height = layout->components[0].height;
-#if JPEG_LIB_VERSION >= 70
-  jpeg->jpeg_width = jpeg->image_width;
-  jpeg->jpeg_height = jpeg->image_height;
-  jpeg->min_DCT_h_scaled_size = jpeg->min_DCT_v_scaled_size = DCTSIZE;
-#endif
   jpeg->input_components = layout->component_count;
   jpeg->in_color_space = layout->component_count == 1 ? JCS_GRAYSCALE : JCS_YCbCr;
   jpeg_set_defaults(jpeg);
+#if JPEG_LIB_VERSION >= 70
+  jpeg_calc_jpeg_dimensions(jpeg);
+#endif
   jpeg->optimize_coding = TRUE;
   jpeg->comp_info[0].h_samp_factor = layout->step_x;
   jpeg->comp_info[0].v_samp_factor = layout->step_y;

@@ -176,7 +176,7 @@ image_info expect_round_trip(byte_span file) {
   image_info info = ways[0]->info;
   assert_int_equal(ways[1]->info.kept, KEPT_ASKED);
   test_image expected = test_image_decode(file);
-  for (size_t i = 0; i < COUNT_OF(ways); i++) {
+  for (int i = 0; i < 2; i++) {
     expect_crops(ways[i], &expected, 3, file.size);
     expect_restored(ways[i], file);
     stored_free(ways[i]);

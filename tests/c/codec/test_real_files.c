@@ -41,11 +41,7 @@ static int check_file(const char *path, const struct stat *about, int type, stru
     return 0;
   name_case("%s", path);
   byte_buffer file = read_file(path, (size_t)about->st_size);
-  /* PngSuite's damaged files start with x. */
-  if (name[0] == 'x' && strstr(path, "pngsuite"))
-    expect_refusal(test_span(file), "PNG");
-  else
-    expect_round_trip(test_span(file));
+  expect_round_trip(test_span(file));
   buffer_free(&file);
   checked++;
   return 0;

@@ -3,6 +3,8 @@
 #include "format/image_info.h"
 #include "support/reference.h"
 
+enum { TALLEST_MCU = 32 };
+
 static const uint8_t usual_samplings[][3] = {{0x11, 0x11, 0x11}, {0x21, 0x11, 0x11},
                                              {0x22, 0x11, 0x11}, {0x12, 0x11, 0x11},
                                              {0x41, 0x11, 0x11}, {0x22, 0x11, 0x11}};
@@ -66,7 +68,8 @@ static void draw_coding(test_jpeg *jpeg, random_stream *random) {
   jpeg->separate_scans = one_in(random, 8);
   if (one_in(random, 5))
     jpeg->restart_interval = 1 + (int)random_below(random, 12);
-  if (jpeg->progressive && one_in(random, 8))
+  /* Early 2.1 versions of libjpeg-turbo fail on an incomplete file with only one row of MCUs. */
+  if (jpeg->progressive && jpeg->height > TALLEST_MCU && one_in(random, 4))
     jpeg->scans = 1 + (int)random_below(random, 3);
 }
 

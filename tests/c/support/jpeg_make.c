@@ -126,6 +126,9 @@ static void write_coefficients(j_compress_ptr writer, const test_jpeg *jpeg) {
   for (int c = 0; c < writer->num_components; c++)
     arrays[c] = writer->mem->request_virt_barray(common, JPOOL_IMAGE, TRUE, jpeg->width / 8 + 5,
                                                  jpeg->height / 8 + 5, MAX_SAMP_FACTOR);
+#if JPEG_LIB_VERSION >= 70
+  jpeg_calc_jpeg_dimensions(writer);
+#endif
   jpeg_write_coefficients(writer, arrays);
   write_exif(writer, jpeg->orientation);
   int odd_component = (int)random_below(&random, writer->num_components);
