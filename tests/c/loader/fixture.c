@@ -1,0 +1,67 @@
+#include "fixture.h"
+
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+stoker_error last_error;
+
+void expect_ok(stoker_status status) {
+  if (status != STOKER_OK)
+    fail_msg("status %d: %s", status, last_error.message);
+}
+
+fixture *fixture_make(const byte_buffer *files, size_t count) {
+  fixture *packed = test_allocate(sizeof *packed);
+  snprintf(packed->directory, sizeof packed->directory, "/tmp/stoker-test-XXXXXX");
+  assert_non_null(mkdtemp(packed->directory));
+  snprintf(packed->path, sizeof packed->path, "%s/set.stoker", packed->directory);
+
+  static const char *const classes[CLASS_COUNT] = {"ash", "birch", "cedar"};
+  stoker_pack_options options;
+  stoker_pack_options_init(&options, sizeof options);
+  options.shard_size = 64 << 10;
+  stoker_writer *writer;
+  expect_ok(stoker_writer_open(packed->path, classes, CLASS_COUNT, &options, &writer, &last_error));
+  for (size_t i = 0; i < count; i++) {
+    char key[32];
+    snprintf(key, sizeof key, "image-%zu", i);
+    expect_ok(stoker_writer_add(writer, key, files[i].data, files[i].size,
+                                (int64_t)(i % CLASS_COUNT), &last_error));
+  }
+  expect_ok(stoker_writer_commit(writer, &last_error));
+  stoker_writer_close(writer);
+  expect_ok(stoker_dataset_open(packed->path, NULL, &packed->dataset, &last_error));
+  return packed;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
+  (void)status, (void)type, (void)walk;
+  return remove(path);
+}
+
+void fixture_free(fixture *packed) {
+  stoker_dataset_close(packed->dataset);
+  assert_int_equal(nftw(packed->directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS), 0);
+  free(packed);
+}
+
+stoker_loader_options usual_options(void) {
+  stoker_loader_options options;
+  stoker_loader_options_init(&options, sizeof options);
+  return options;
+}
+
+stoker_loader *make_loader(const fixture *packed, const stoker_loader_options *options) {
+  stoker_loader *loader;
+  expect_ok(stoker_loader_create(packed->dataset, options, &loader, &last_error));
+  return loader;
+}
+
+stoker_batch *next_batch(stoker_loader *loader) {
+  stoker_batch *batch;
+  stoker_status status = stoker_loader_next(loader, -1, &batch, &last_error);
+  if (status != STOKER_END)
+    expect_ok(status);
+  return batch;
+}
