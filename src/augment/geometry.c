@@ -14,7 +14,7 @@ static axis_map whole_axis(int32_t size) {
 
 static plan_op *add_view(plan *plan, int32_t width, int32_t height) {
   plan->ops[plan->count++] =
-      (plan_op){OP_VIEW, width, height, .view = {whole_axis(width), whole_axis(height)}};
+      (plan_op){OP_VIEW, width, height, .view = {whole_axis(width), whole_axis(height), false}};
   return last_op(plan);
 }
 
@@ -96,6 +96,9 @@ void geometry_resize(plan *plan, int32_t width, int32_t height, stoker_filter fi
     op = add_view(plan, op->width, op->height);
   resize_axis(&op->view.x, width, filter);
   resize_axis(&op->view.y, height, filter);
+  /* Going down first is faster. But bicubic overshoots, and where the first pass clips that, only
+   * Pillow's order stays near Pillow. */
+  op->view.across_first = filter == STOKER_FILTER_BICUBIC;
   op->width = width;
   op->height = height;
 }
@@ -112,7 +115,7 @@ void geometry_end(plan *plan, int orientation) {
   plan_op upright = plan->ops[0];
   memmove(&plan->ops[2], &plan->ops[1], (plan->count - 1) * sizeof *plan->ops);
   plan->count++;
-  plan->ops[0] =
-      (plan_op){OP_VIEW, upright.height, upright.width, .view = {upright.view.y, upright.view.x}};
+  plan->ops[0] = (plan_op){OP_VIEW, upright.height, upright.width,
+                           .view = {upright.view.y, upright.view.x, !upright.view.across_first}};
   plan->ops[1] = (plan_op){.kind = OP_TRANSPOSE, .width = upright.width, .height = upright.height};
 }

@@ -83,7 +83,16 @@ static stoker_status random_crop(plan *plan, const step *step, int32_t width, in
   /* What an image lacks is added on both sides. */
   int32_t y = draw_offset(random, __builtin_abs(spare_y)) + MIN(spare_y, 0) - padding.top;
   int32_t x = draw_offset(random, __builtin_abs(spare_x)) + MIN(spare_x, 0) - padding.left;
-  geometry_crop(plan, (rect){x, y, step->width, step->height}, step->random_crop.border);
+  border border = step->random_crop.border;
+  bool mirrors = border.mode == STOKER_BORDER_REFLECT || border.mode == STOKER_BORDER_SYMMETRIC;
+  if (mirrors && (spare_x < 0 || spare_y < 0)) {
+    /* The second padding mirrors the first one too. */
+    rect padded = {-padding.left, -padding.top, step->width + spare_x, step->height + spare_y};
+    geometry_crop(plan, padded, border);
+    x += padding.left;
+    y += padding.top;
+  }
+  geometry_crop(plan, (rect){x, y, step->width, step->height}, border);
   return STOKER_OK;
 }
 

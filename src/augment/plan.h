@@ -16,6 +16,7 @@ typedef enum {
 
 typedef struct {
   axis_map x, y;
+  bool across_first; /* which pass comes first. Each rounds to bytes, so the order shows */
 } plan_view;
 
 typedef struct {

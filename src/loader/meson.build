@@ -24,3 +24,4 @@ stoker_lib = shared_library(
   soversion: 0,
   install: true,
 )
+install_headers('../../include/stoker/stoker.h', subdir: 'stoker')

@@ -21,20 +21,20 @@ stoker_status workers_start(const recipe *recipe, batch_pool *pool, int threads,
                             stoker_error *error);
 
 /* Waits for the runs in hand. All jobs must have been collected or abandoned. */
-void workers_stop(workers *workers);
+void workers_stop(workers *all);
 
 /* Asks for the batch at `place`: after all others or, if `urgent`, before them. */
-stoker_status workers_submit(workers *workers, const sample_order *order, order_place place,
+stoker_status workers_submit(workers *all, const sample_order *order, order_place place,
                              bool urgent, job **submitted, stoker_error *error);
 
 /* Gives the job's batch, or the error of its first row that failed, and ends the job. If it is not
  * done by `deadline`, as condition_wait_until has it, gives STOKER_AGAIN, and the job goes on. */
-stoker_status workers_collect(workers *workers, job *job, int64_t deadline, stoker_batch **batch,
+stoker_status workers_collect(workers *all, job *job, int64_t deadline, stoker_batch **batch,
                               stoker_error *error);
 
 /* Ends a job that is no longer wanted, without waiting for it. */
-void workers_abandon(workers *workers, job *job);
+void workers_abandon(workers *all, job *job);
 
-work_totals workers_totals(workers *workers);
+work_totals workers_totals(workers *all);
 
 #endif

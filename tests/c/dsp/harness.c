@@ -1,5 +1,6 @@
 /* Checks each kernel against its C version, on random input. With --time, it also times both. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/threads.h"
 #include "support/images.h"
@@ -13,10 +14,10 @@ static bool agrees_with_c(const trial *trial, uint64_t seed) {
   trial->draw(&data, &random, false);
 
   size_t expected_result = trial->run(dsp_at(CPU_SCALAR), &data);
-  byte_buffer expected = {0};
+  uint8_t *expected = test_allocate(data.out_rows * data.out_size);
   for (int row = 0; row < data.out_rows; row++) {
     uint8_t *out = data.out + row * data.out_stride;
-    test_append(&expected, out, data.out_size);
+    memcpy(expected + row * data.out_size, out, data.out_size);
     /* A kernel that writes nothing must not pass on what C left. */
     for (size_t i = 0; i < data.out_size; i++)
       out[i] = ~out[i];
@@ -24,9 +25,9 @@ static bool agrees_with_c(const trial *trial, uint64_t seed) {
 
   bool same = trial->run(dsp_best(), &data) == expected_result;
   for (int row = 0; row < data.out_rows; row++)
-    same &= !memcmp(expected.data + row * data.out_size, data.out + row * data.out_stride,
-                    data.out_size);
-  buffer_free(&expected);
+    same &=
+        !memcmp(expected + row * data.out_size, data.out + row * data.out_stride, data.out_size);
+  free(expected);
   trial_data_free(&data);
   return same;
 }

@@ -104,25 +104,14 @@ static void resize_columns(test_image *image, int32_t height, stoker_filter filt
 typedef struct {
   test_image image;
   stoker_transform *transform;
-  bool lies_on_its_side; /* as stored, and no step has yet ended the first view */
 } chain;
 
 static void add_resize(chain *chain, int32_t width, int32_t height, stoker_filter filter) {
   expect_ok(stoker_transform_resize(chain->transform, height, width, filter, &last_error));
-  if (width == chain->image.width && height == chain->image.height)
-    return;
-  if (chain->lies_on_its_side)
+  if (filter == STOKER_FILTER_BICUBIC)
     resize_rows(&chain->image, width, filter);
   resize_columns(&chain->image, height, filter);
   resize_rows(&chain->image, width, filter);
-  chain->lies_on_its_side = false;
-}
-
-static void add_window(chain *chain, int32_t left, int32_t top, test_image out,
-                       stoker_border border, const uint8_t fill[3]) {
-  chain->lies_on_its_side &= left >= 0 && top >= 0 && left + out.width <= chain->image.width &&
-                             top + out.height <= chain->image.height;
-  crop(&chain->image, left, top, out, border, fill);
 }
 
 static void add_crop(chain *chain, random_stream *random, int32_t beyond) {
@@ -132,7 +121,7 @@ static void add_crop(chain *chain, random_stream *random, int32_t beyond) {
   int32_t width = between(random, 1, chain->image.width - left + 2 * beyond);
   int32_t height = between(random, 1, chain->image.height - top + 2 * beyond);
   expect_ok(stoker_transform_crop(chain->transform, top, left, height, width, &last_error));
-  add_window(chain, left, top, blank(width, height), STOKER_BORDER_CONSTANT, black);
+  crop(&chain->image, left, top, blank(width, height), STOKER_BORDER_CONSTANT, black);
 }
 
 /* A RandomCrop of the padded image's own size leaves nothing to chance. */
@@ -146,7 +135,7 @@ static void add_padding(chain *chain, random_stream *random) {
       blank(sides[0] + chain->image.width + sides[2], sides[1] + chain->image.height + sides[3]);
   expect_ok(stoker_transform_random_crop(chain->transform, out.height, out.width, sides, 0, border,
                                          fill, &last_error));
-  add_window(chain, -sides[0], -sides[1], out, border, fill);
+  crop(&chain->image, -sides[0], -sides[1], out, border, fill);
 }
 
 static void add_step(chain *chain, random_stream *random) {
@@ -166,7 +155,7 @@ static void add_step(chain *chain, random_stream *random) {
 }
 
 static chain start_chain(byte_buffer file, int orientation) {
-  chain made = {test_image_decode(test_span(file)), NULL, orientation >= 5};
+  chain made = {test_image_decode(test_span(file)), NULL};
   expect_ok(stoker_transform_create(&made.transform, &last_error));
   if (orientation >= 5)
     transpose(&made.image);
