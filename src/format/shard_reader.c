@@ -205,6 +205,13 @@ void name_record(uint64_t record, byte_span key, stoker_error *error) {
     error_prepend(error, "record %" PRIu64 ": ", record);
 }
 
+void name_records(uint64_t first, uint64_t count, stoker_error *error) {
+  if (count == 1)
+    name_record(first, (byte_span){0}, error);
+  else
+    error_prepend(error, "records %" PRIu64 " to %" PRIu64 ": ", first, first + count - 1);
+}
+
 void shard_reader_free(shard_reader *shard) {
   free(shard->path);
   free(shard->facts);

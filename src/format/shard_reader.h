@@ -73,6 +73,9 @@ stoker_status shard_blame(const shard_reader *shard, stoker_status status, stoke
 /* Puts "record N (KEY): " before the message. A key that isn't known is empty. */
 void name_record(uint64_t record, byte_span key, stoker_error *error);
 
+/* Puts "records N to M: " before the message. */
+void name_records(uint64_t first, uint64_t count, stoker_error *error);
+
 void shard_reader_free(shard_reader *shard);
 
 #endif

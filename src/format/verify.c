@@ -33,12 +33,8 @@ static stoker_status note(checker *checker, stoker_status status) {
 /* The same, for damage that touches these records of the shard. */
 static stoker_status note_records(checker *checker, stoker_status status, uint64_t first,
                                   uint64_t count) {
-  first += checker->shard->first_record;
-  if (status != STOKER_OK && count == 1)
-    name_record(first, (byte_span){0}, &checker->cause);
-  else if (status != STOKER_OK)
-    error_prepend(&checker->cause, "records %" PRIu64 " to %" PRIu64 ": ", first,
-                  first + count - 1);
+  if (status != STOKER_OK)
+    name_records(checker->shard->first_record + first, count, &checker->cause);
   return note(checker, status);
 }
 

@@ -1,0 +1,23 @@
+/* A chain of directories, each inside the one before, known by identity and not by name. All zeros
+ * is an empty chain. */
+#ifndef STOKER_PACK_LINEAGE_H
+#define STOKER_PACK_LINEAGE_H
+
+#include <stdbool.h>
+#include <sys/stat.h>
+
+#include "base/buffer.h"
+
+typedef struct {
+  byte_buffer identities;
+} lineage;
+
+/* Adds the directory at `path` and all that hold it, as far as they exist. */
+stoker_status lineage_trace(lineage *lineage, const char *path, stoker_error *error);
+
+stoker_status lineage_push(lineage *lineage, const struct stat *directory, stoker_error *error);
+void lineage_pop(lineage *lineage);
+bool lineage_has(const lineage *lineage, const struct stat *directory);
+void lineage_free(lineage *lineage);
+
+#endif

@@ -1,0 +1,93 @@
+#include "command.h"
+
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "meter.h"
+#include "pack/text.h"
+
+enum { MESSAGE_SIZE = 8192 };
+
+static void write_escaped(FILE *stream, const char *before, const char *text, const char *after) {
+  char *escaped = text_escape(text, ESCAPE_INVALID_AND_CONTROLS);
+  fprintf(stream, "%s%s%s", before, escaped ? escaped : "(out of memory)", after);
+  free(escaped);
+}
+
+void complain(const char *format, ...) {
+  char message[MESSAGE_SIZE];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(message, sizeof message, format, arguments);
+  va_end(arguments);
+  meter_erase();
+  write_escaped(stderr, "stoker: ", message, "\n");
+}
+
+void print_text(const char *text) {
+  write_escaped(stdout, "", text, "");
+}
+
+int exit_status_for(stoker_status status, const stoker_error *error) {
+  if (status == STOKER_OK)
+    return EXIT_DONE;
+  complain("%s", error->message);
+  return status == STOKER_ERROR_ARGUMENT ? EXIT_USAGE : EXIT_FAILED;
+}
+
+int with_store(char *const *operands, int (*use)(store *store, char *const *operands)) {
+  store *store;
+  stoker_error error;
+  stoker_status status = store_open(operands[0], &store, &error);
+  if (status != STOKER_OK)
+    return exit_status_for(status, &error);
+  int exit_status = use(store, operands);
+  store_release(store);
+  return exit_status;
+}
+
+static volatile sig_atomic_t caught_signal;
+
+static void note_signal(int number) {
+  caught_signal = number;
+}
+
+void catch_interrupts(void) {
+  static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+  for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+    struct sigaction action;
+    /* One that is ignored, as under nohup, stays so. */
+    if (sigaction(numbers[i], NULL, &action) || action.sa_handler == SIG_IGN)
+      continue;
+    action.sa_handler = note_signal;
+    action.sa_flags = SA_RESTART | (numbers[i] == SIGINT ? SA_RESETHAND : 0);
+    sigaction(numbers[i], &action, NULL);
+  }
+  /* A limit on file size, or a log that is closed, then shows as a failed write. */
+  signal(SIGXFSZ, SIG_IGN);
+  signal(SIGPIPE, SIG_IGN);
+}
+
+bool is_interrupted(void) {
+  return caught_signal != 0;
+}
+
+void pass_on_interrupt(void) {
+  if (!caught_signal)
+    return;
+  signal(caught_signal, SIG_DFL);
+  raise(caught_signal);
+}
+
+short_text size_text(uint64_t bytes) {
+  static const char *const units[] = {"bytes", "kB", "MB", "GB", "TB", "PB", "EB"};
+  double size = (double)bytes;
+  size_t unit = 0;
+  for (; size >= 999.95 && unit + 1 < COUNT_OF(units); unit++)
+    size /= 1000;
+  short_text result;
+  snprintf(result.text, sizeof result.text, "%.*f %s", unit > 0, size, units[unit]);
+  return result;
+}
