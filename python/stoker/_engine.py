@@ -36,8 +36,9 @@ class Engine:
         self._error = ffi.new("stoker_error *")
         self._string = ffi.new("char **")
         # Ctrl-C strikes as a wait ends, perhaps with a batch taken from C but not yet delivered.
-        # That batch stays here for the next call, and until then the place is the one before it.
-        self._undelivered = _new_slot()
+        # It stays for the next call, in the slot or as fields, and the place is the one before it.
+        self._slot = _new_slot()
+        self._fields: tuple[Any, ...] | None = None
         self._state_before: str | None = None
 
     @property
@@ -64,7 +65,7 @@ class Engine:
         self._closed = True  # a thread that waits sees this, and lets go of the lock
         if not self._loader.inherited:
             with self._lock:
-                self._loader.pointer = self._undelivered.pointer = None
+                self._loader.pointer = self._slot.pointer = self._fields = None
 
     def number(self, function: Callable[[CData], int]) -> int:
         with self.lock:
@@ -84,42 +85,45 @@ class Engine:
 
     def state(self) -> str:
         with self.lock:
-            if self._undelivered.pointer[0] and self._state_before:
+            if self._state_before and (self._slot.pointer[0] or self._fields):
                 return self._state_before
             return self.string(lib.stoker_loader_save)
 
     def move(self, function: Callable[..., int], place: int | bytes) -> None:
         with self.lock:
             self._call(function, place)
-            self._undelivered = _new_slot()
+            self._slot, self._fields = _new_slot(), None
 
     def next(self) -> tuple[Any, ...] | None:
         """Waits for the next batch. Gives None at the end of the epoch."""
         with self.lock:
-            slot = self._undelivered.pointer
-            if not slot[0]:
-                self._state_before = None
-                status = self._call(lib.stoker_loader_next, 0, slot)
-                if status == lib.STOKER_AGAIN:
-                    self._state_before = self.state()
-                while status == lib.STOKER_AGAIN:
-                    status = self._call(lib.stoker_loader_next, _WAIT_MS, slot)
-                if status == lib.STOKER_END:
-                    return None
-            return self._deliver(slot)
+            slot = self._slot.pointer
+            if not slot[0] and not self._fields:
+                self._wait(slot)
+            if slot[0]:
+                self._fields = self._unpack(slot[0])
+                _empty(slot)
+            fields, self._fields = self._fields, None
+            return fields
+
+    def _wait(self, slot: CData) -> None:
+        self._state_before = None
+        if self._call(lib.stoker_loader_next, 0, slot) == lib.STOKER_AGAIN:
+            self._state_before = self.state()  # at no cost, since there is time to spare
+            while self._call(lib.stoker_loader_next, _WAIT_MS, slot) == lib.STOKER_AGAIN:
+                pass
 
     def batch(self, index: int) -> tuple[Any, ...]:
-        handle = _new_slot()
-        while not handle.pointer[0]:
-            self._call(lib.stoker_loader_batch, index, _WAIT_MS, handle.pointer)
-        return self._deliver(handle.pointer)
+        slot = _new_slot()
+        while not slot.pointer[0]:
+            self._call(lib.stoker_loader_batch, index, _WAIT_MS, slot.pointer)
+        return self._unpack(slot.pointer[0])
 
-    def _deliver(self, slot: CData) -> tuple[Any, ...]:
+    def _unpack(self, batch: CData) -> tuple[Any, ...]:
         """Each tensor is held by itself, so keeping the labels doesn't keep the pixels."""
         fields = []
         for field in range(self._field_count):
-            tensor = lib.stoker_batch_field(slot[0], field)
+            tensor = lib.stoker_batch_field(batch, field)
             lib.stoker_tensor_retain(tensor)
             fields.append(_tensor.adopt(tensor))
-        _empty(slot)
         return tuple(fields)

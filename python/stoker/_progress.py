@@ -32,8 +32,8 @@ class Progress:
         done, total = progress.packed + progress.skipped, progress.total
         rate = done / max(now - self._start, 1e-6)
         self._summary = (
-            f"Packed {progress.packed:,} images into {progress.stored_bytes / 1e6:,.1f} MB"
-            f" ({rate:,.0f} a second)"
+            f"Packed {progress.packed:,} image{'' if progress.packed == 1 else 's'}"
+            f" into {progress.stored_bytes / 1e6:,.1f} MB in {now - self._start:,.1f} s"
         )
         if progress.skipped:
             self._summary += f", and skipped {progress.skipped:,}"
