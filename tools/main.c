@@ -6,11 +6,11 @@
 enum { MOST_OPTIONS = 32 };
 
 static const command *const COMMANDS[] = {&pack_command, &info_command, &verify_command,
-                                          &unpack_command};
+                                          &unpack_command, NULL};
 
 static void print_overview(FILE *stream) {
   fputs("Usage: stoker COMMAND ...\n\nPacks image data sets for fast loading.\n\n", stream);
-  for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
+  for (size_t i = 0; COMMANDS[i]; i++)
     fprintf(stream, "  %-7s%-13s %s\n", COMMANDS[i]->name, COMMANDS[i]->operands,
             COMMANDS[i]->summary);
   fputs("\n`stoker COMMAND --help` tells more, and `stoker --version` gives the version.\n"
@@ -72,7 +72,7 @@ static int dispatch(int count, char **words) {
     print_overview(stderr);
     return EXIT_USAGE;
   }
-  for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
+  for (size_t i = 0; COMMANDS[i]; i++)
     if (strcmp(words[0], COMMANDS[i]->name) == 0)
       return run_command(COMMANDS[i], count, words);
   if (strcmp(words[0], "--help") == 0 || strcmp(words[0], "-h") == 0 ||

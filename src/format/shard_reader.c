@@ -35,7 +35,8 @@ stoker_status shard_read(void *context, uint64_t offset, void *to, size_t size,
                 "was opened, open it again.");
   TRY(io_status(failure, "open", "the shard", error));
   stoker_status status = read_lent(shard, &loan, offset, to, size, error);
-  file_cache_return(shard->commons->files, &loan);
+  /* A shard that is still being copied must be opened afresh by the next try. */
+  file_cache_return(shard->commons->files, &loan, status == STOKER_OK);
   return status;
 }
 
@@ -53,7 +54,7 @@ void shard_will_need(shard_reader *shard, uint64_t offset, size_t size) {
   if (file_cache_borrow(shard->commons->files, shard->number, shard->path, &loan))
     return;
   loan.io->will_need(loan.io, loan.file, offset, size);
-  file_cache_return(shard->commons->files, &loan);
+  file_cache_return(shard->commons->files, &loan, loan.size == shard->entry->bytes);
 }
 
 static bool parts_fit(const shard_footer *footer, uint64_t footer_at, uint32_t columns_size) {

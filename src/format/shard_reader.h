@@ -31,8 +31,9 @@ typedef struct shard_reader {
   shard_facts *_Atomic facts;
 } shard_reader;
 
-/* Reads exactly `size` bytes. It has the form of record_place.read. */
-stoker_status shard_read(void *shard, uint64_t offset, void *to, size_t size, stoker_error *error);
+/* Reads exactly `size` bytes. `context` is a shard_reader, so that this fits record_place.read. */
+stoker_status shard_read(void *context, uint64_t offset, void *to, size_t size,
+                         stoker_error *error);
 
 /* Replaces the content of `to`. */
 stoker_status shard_read_buffer(shard_reader *shard, uint64_t offset, size_t size, byte_buffer *to,

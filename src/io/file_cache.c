@@ -98,7 +98,7 @@ static bool claim_descriptor(const file_cache *cache) {
   return false;
 }
 
-void file_cache_return(file_cache *cache, const file_loan *loan) {
+void file_cache_return(file_cache *cache, const file_loan *loan, bool keep) {
   file_slot *slot = &cache->slots[loan->number % cache->slot_count];
   if (loan->is_cached) {
     slot_unshare(&slot->guard);
@@ -106,7 +106,7 @@ void file_cache_return(file_cache *cache, const file_loan *loan) {
   }
   io_file spare = loan->file;
   bool has_spare = true;
-  if (slot_try_own(&slot->guard)) {
+  if (keep && slot_try_own(&slot->guard)) {
     if (slot->is_open || claim_descriptor(cache)) {
       spare = slot->held.file;
       has_spare = slot->is_open;

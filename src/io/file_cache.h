@@ -22,6 +22,8 @@ void file_cache_destroy(file_cache *cache);
 
 /* Gives 0 or an errno value. A number must always come with the same path. */
 int file_cache_borrow(file_cache *cache, size_t number, const char *path, file_loan *loan);
-void file_cache_return(file_cache *cache, const file_loan *loan);
+
+/* A file that was opened for this loan is closed again unless `keep`. */
+void file_cache_return(file_cache *cache, const file_loan *loan, bool keep);
 
 #endif

@@ -1,0 +1,20 @@
+packing_needs = [pack_dep, format_fixtures_dep, test_support_dep]
+packing_lib = static_library('packing', 'packing.c', dependencies: packing_needs)
+
+foreach name : ['pack', 'source', 'writer']
+  program = executable(
+    'test_' + name,
+    'test_' + name + '.c',
+    link_with: packing_lib,
+    dependencies: packing_needs,
+  )
+  test(name, program, suite: 'pack', timeout: 120)
+endforeach
+
+program = executable(
+  'test_file_tree',
+  ['test_file_tree.c', '../../../tools/file_tree.c'],
+  include_directories: '../../../tools',
+  dependencies: format_fixtures_dep,
+)
+test('file_tree', program, suite: 'pack')
