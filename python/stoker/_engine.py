@@ -39,7 +39,7 @@ class Engine:
         # It stays for the next call, in the slot or as fields, and the place is the one before it.
         self._slot = _new_slot()
         self._fields: tuple[Any, ...] | None = None
-        self._state_before: str | None = None
+        self._state_before = ""
 
     @property
     def lock(self) -> threading.RLock:
@@ -85,7 +85,7 @@ class Engine:
 
     def state(self) -> str:
         with self.lock:
-            if self._state_before and (self._slot.pointer[0] or self._fields):
+            if self._slot.pointer[0] or self._fields:
                 return self._state_before
             return self.string(lib.stoker_loader_save)
 
@@ -99,19 +99,14 @@ class Engine:
         with self.lock:
             slot = self._slot.pointer
             if not slot[0] and not self._fields:
-                self._wait(slot)
+                self._state_before = self.state()
+                while self._call(lib.stoker_loader_next, _WAIT_MS, slot) == lib.STOKER_AGAIN:
+                    pass
             if slot[0]:
                 self._fields = self._unpack(slot[0])
                 _empty(slot)
             fields, self._fields = self._fields, None
             return fields
-
-    def _wait(self, slot: CData) -> None:
-        self._state_before = None
-        if self._call(lib.stoker_loader_next, 0, slot) == lib.STOKER_AGAIN:
-            self._state_before = self.state()  # at no cost, since there is time to spare
-            while self._call(lib.stoker_loader_next, _WAIT_MS, slot) == lib.STOKER_AGAIN:
-                pass
 
     def batch(self, index: int) -> tuple[Any, ...]:
         slot = _new_slot()
