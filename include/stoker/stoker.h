@@ -43,6 +43,50 @@ typedef struct {
 /* The library's version, to compare with STOKER_VERSION. */
 STOKER_API const char *stoker_version(void);
 
+/* ---- Fields ---- */
+
+typedef enum {
+  STOKER_DTYPE_AUTO = 0, /* of images: uint8, or float32 if the transform scales or normalises */
+  STOKER_DTYPE_UINT8 = 1,
+  STOKER_DTYPE_FLOAT32 = 2,
+  STOKER_DTYPE_FLOAT16 = 3,
+  STOKER_DTYPE_BFLOAT16 = 4,
+  STOKER_DTYPE_INT64 = 5,
+  STOKER_DTYPE_BOOL = 6,
+  STOKER_DTYPE_UINT16 = 7,
+  STOKER_DTYPE_UINT32 = 8,
+  STOKER_DTYPE_UINT64 = 9,
+  STOKER_DTYPE_INT8 = 10,
+  STOKER_DTYPE_INT16 = 11,
+  STOKER_DTYPE_INT32 = 12,
+  STOKER_DTYPE_FLOAT64 = 13
+} stoker_dtype;
+
+typedef enum {
+  STOKER_FIELD_UNKNOWN = 0, /* of a type that needs a newer Stoker */
+  STOKER_FIELD_IMAGE = 1,
+  STOKER_FIELD_MASK = 2,  /* a class number for each pixel of the first image field */
+  STOKER_FIELD_CLASS = 3, /* a place in `classes`, or -1 for none */
+  STOKER_FIELD_INTEGER = 4,
+  STOKER_FIELD_CLASSES = 5, /* any number of places in `classes` */
+  STOKER_FIELD_ARRAY = 6,
+  STOKER_FIELD_TEXT = 7,
+  STOKER_FIELD_BYTES = 8
+} stoker_field_type;
+
+/* One part of every record. Zero what its type doesn't use. This struct never grows. */
+typedef struct {
+  const char *name;
+  stoker_field_type type;
+  int32_t channels;   /* image: 1, 3 or 4, as it is loaded unless asked otherwise. 0 means 3 */
+  stoker_dtype dtype; /* array: any but bfloat16. Mask: uint8, which 0 means too, or uint16 */
+  int32_t ndim;       /* array: at most 7, and 0 for a number */
+  int64_t shape[7];   /* array: the first size may be -1, for any */
+  const char *const *classes; /* distinct, in UTF-8 */
+  size_t class_count;
+  uint64_t reserved[4];
+} stoker_field;
+
 /* ---- Data sets. Any number of threads may use one at once. ---- */
 
 typedef struct stoker_dataset stoker_dataset;
@@ -50,6 +94,10 @@ typedef struct stoker_dataset stoker_dataset;
 typedef struct {
   size_t struct_size;
   int64_t ignore_exif; /* nonzero: give photos as stored, without turning them upright */
+  /* 1 gives luma, 3 repeats gray and drops alpha, and 4 keeps alpha. 0: as the field says. */
+  int64_t channels;
+  /* The 16-bit samples that become 0 and 255. If both are 0, samples keep their high byte. */
+  int32_t value_min, value_max;
 } stoker_dataset_options;
 
 STOKER_API void stoker_dataset_options_init(stoker_dataset_options *options, size_t size);
@@ -58,6 +106,24 @@ STOKER_API void stoker_dataset_options_init(stoker_dataset_options *options, siz
 STOKER_API stoker_status stoker_dataset_open(const char *path,
                                              const stoker_dataset_options *options,
                                              stoker_dataset **dataset, stoker_error *error);
+
+/* A field's values for all the records, in the caller's memory. This struct never grows. */
+typedef struct {
+  const void *data;
+  /* In bytes, from one record to the next, and in an image or a mask also from one row, column and
+   * channel to the next. An array's own elements are dense. */
+  int64_t strides[4];
+  int32_t height, width, channels, bits; /* image or mask: 1, 3 or 4 channels of 8 or 16 bits */
+} stoker_array;
+
+/* Makes a data set of `size` records that borrows the arrays, one for each field. They must stay
+ * until it, its subsets and its loaders are closed. A field is an image, a mask, an array of a
+ * fixed shape, or an int64_t class or integer. `options` may be NULL. */
+STOKER_API stoker_status stoker_dataset_from_arrays(const stoker_field *fields,
+                                                    const stoker_array *arrays, size_t field_count,
+                                                    int64_t size,
+                                                    const stoker_dataset_options *options,
+                                                    stoker_dataset **dataset, stoker_error *error);
 
 /* Makes a data set of these records, in this order. Repeats are allowed. */
 STOKER_API stoker_status stoker_dataset_subset(const stoker_dataset *dataset,
@@ -68,14 +134,14 @@ STOKER_API stoker_status stoker_dataset_subset(const stoker_dataset *dataset,
 STOKER_API void stoker_dataset_close(stoker_dataset *dataset);
 
 STOKER_API int64_t stoker_dataset_size(const stoker_dataset *dataset);
-STOKER_API int64_t stoker_dataset_class_count(const stoker_dataset *dataset);
 
-/* UTF-8, valid until the data set is closed. NULL if there is no such class. */
-STOKER_API const char *stoker_dataset_class_name(const stoker_dataset *dataset, int64_t label);
+/* The fields in order, and then NULL. Valid until the data set is closed. */
+STOKER_API const stoker_field *stoker_dataset_field(const stoker_dataset *dataset, size_t field);
 
-/* Gives the labels of `count` records from `first` on. A record with no class has -1. */
-STOKER_API stoker_status stoker_dataset_labels(const stoker_dataset *dataset, int64_t first,
-                                               size_t count, int64_t *labels, stoker_error *error);
+/* Gives a class or integer field of `count` records from `first` on, reading only the index. */
+STOKER_API stoker_status stoker_dataset_integers(const stoker_dataset *dataset, const char *field,
+                                                 int64_t first, size_t count, int64_t *values,
+                                                 stoker_error *error);
 
 enum { STOKER_KEY_SIZE = 4096 }; /* room for any key and its terminating zero */
 
@@ -84,16 +150,6 @@ STOKER_API stoker_status stoker_dataset_key(const stoker_dataset *dataset, int64
                                             size_t size, stoker_error *error);
 
 /* ---- Tensors ---- */
-
-typedef enum {
-  STOKER_DTYPE_AUTO = 0, /* uint8, or float32 if the transform scales or normalises */
-  STOKER_DTYPE_UINT8 = 1,
-  STOKER_DTYPE_FLOAT32 = 2,
-  STOKER_DTYPE_FLOAT16 = 3,
-  STOKER_DTYPE_BFLOAT16 = 4,
-  STOKER_DTYPE_INT64 = 5,
-  STOKER_DTYPE_BOOL = 6
-} stoker_dtype;
 
 typedef enum { STOKER_DEVICE_CPU = 0, STOKER_DEVICE_CUDA = 1 } stoker_device;
 
@@ -130,11 +186,18 @@ STOKER_API stoker_status stoker_tensor_to_dlpack(const stoker_tensor *tensor, in
  * that of a capsule destructor, which deletes a managed tensor that nobody consumed. */
 STOKER_API void *stoker_dlpack_capsule_destructor(void *is_valid, void *get_pointer);
 
-/* Decodes a whole image to height x width x 3 bytes of RGB. The caller releases it. */
-STOKER_API stoker_status stoker_dataset_image(const stoker_dataset *dataset, int64_t index,
-                                              const stoker_tensor **image, stoker_error *error);
+/* Gives one field of one record, which the caller releases: an image as height x width x channels
+ * bytes, a mask as height x width, a class or an integer as an int64 with no dimensions, classes as
+ * a list of int64, an array as it is, and text or bytes as a list of uint8. It is NULL if the
+ * record has no value for the field. */
+STOKER_API stoker_status stoker_dataset_value(const stoker_dataset *dataset, const char *field,
+                                              int64_t index, const stoker_tensor **value,
+                                              stoker_error *error);
 
-/* ---- Transforms: a list of steps with torchvision's meaning. Each call appends one. ---- */
+/* ---- Transforms: a list of steps with torchvision's meaning. Each call appends one. ----
+ *
+ * A `fill` is four values, of which an image takes as many as it has channels, or NULL for zeros. A
+ * range is two values, the least and the most. `padding` is left, top, right and bottom. */
 
 typedef struct stoker_transform stoker_transform;
 
@@ -175,7 +238,7 @@ STOKER_API stoker_status stoker_transform_crop(stoker_transform *transform, int3
 STOKER_API stoker_status stoker_transform_center_crop(stoker_transform *transform, int32_t height,
                                                       int32_t width, stoker_error *error);
 
-/* `padding` is four values (left, top, right, bottom) and `fill` three (RGB). NULL means zeros. */
+/* `padding` may be NULL. */
 STOKER_API stoker_status stoker_transform_random_crop(stoker_transform *transform, int32_t height,
                                                       int32_t width, const int32_t *padding,
                                                       int pad_if_needed, stoker_border border,
@@ -186,11 +249,86 @@ STOKER_API stoker_status stoker_transform_horizontal_flip(stoker_transform *tran
 STOKER_API stoker_status stoker_transform_vertical_flip(stoker_transform *transform,
                                                         double probability, stoker_error *error);
 
+STOKER_API stoker_status stoker_transform_pad(stoker_transform *transform, const int32_t *padding,
+                                              stoker_border border, const uint8_t *fill,
+                                              stoker_error *error);
+
+/* `degrees` and `scale` are ranges, `shear` a range across and a range down, `translate` the most
+ * across and down as shares of the size, and `center` an x and a y. Any may be NULL. */
+STOKER_API stoker_status stoker_transform_random_affine(
+    stoker_transform *transform, const double *degrees, const double *translate,
+    const double *scale, const double *shear, const double *center, stoker_filter filter,
+    stoker_border border, const uint8_t *fill, stoker_error *error);
+
+STOKER_API stoker_status stoker_transform_random_rotation(stoker_transform *transform,
+                                                          const double *degrees, int expand,
+                                                          const double *center,
+                                                          stoker_filter filter, const uint8_t *fill,
+                                                          stoker_error *error);
+
+/* Each is a range, or NULL to leave that alone. */
+STOKER_API stoker_status stoker_transform_color_jitter(stoker_transform *transform,
+                                                       const double *brightness,
+                                                       const double *contrast,
+                                                       const double *saturation, const double *hue,
+                                                       stoker_error *error);
+
+/* Gives luma in 1 or 3 channels. */
+STOKER_API stoker_status stoker_transform_grayscale(stoker_transform *transform, int32_t channels,
+                                                    stoker_error *error);
+
+/* `sigma` is a range. */
+STOKER_API stoker_status stoker_transform_gaussian_blur(stoker_transform *transform,
+                                                        int32_t kernel_width, int32_t kernel_height,
+                                                        const double *sigma, stoker_error *error);
+
+typedef enum {
+  STOKER_ADJUST_GRAYSCALE = 0, /* keeps the number of channels */
+  STOKER_ADJUST_SOLARIZE = 1,  /* the amount is the threshold, from 0 to 255 */
+  STOKER_ADJUST_POSTERIZE = 2, /* the amount is the bits that are kept */
+  STOKER_ADJUST_EQUALIZE = 3,
+  STOKER_ADJUST_AUTOCONTRAST = 4,
+  STOKER_ADJUST_SHARPNESS = 5, /* the amount is the factor */
+  STOKER_ADJUST_INVERT = 6
+} stoker_adjustment;
+
+STOKER_API stoker_status stoker_transform_random_adjust(stoker_transform *transform,
+                                                        stoker_adjustment adjustment, double amount,
+                                                        double probability, stoker_error *error);
+
+STOKER_API stoker_status stoker_transform_rand_augment(stoker_transform *transform,
+                                                       int32_t operations, int32_t magnitude,
+                                                       int32_t bins, stoker_filter filter,
+                                                       const uint8_t *fill, stoker_error *error);
+
+STOKER_API stoker_status stoker_transform_trivial_augment_wide(stoker_transform *transform,
+                                                               int32_t bins, stoker_filter filter,
+                                                               const uint8_t *fill,
+                                                               stoker_error *error);
+
+/* `scale` and `ratio` are ranges. `value` has `count` values, 1 or the channels, in the units that
+ * the image has by then. With none, it is normal noise. */
+STOKER_API stoker_status stoker_transform_random_erasing(stoker_transform *transform,
+                                                         double probability, const double *scale,
+                                                         const double *ratio, const double *value,
+                                                         size_t count, stoker_error *error);
+
+/* Does all of `steps`, which it copies, or none. */
+STOKER_API stoker_status stoker_transform_random_apply(stoker_transform *transform,
+                                                       const stoker_transform *steps,
+                                                       double probability, stoker_error *error);
+
+/* MixUp or CutMix, after all other steps: each sample is mixed with the one before it in its batch,
+ * and so are the labels, which become one-hot. An alpha of 0 leaves that kind out, and with both,
+ * each batch gets one of them. */
+STOKER_API stoker_status stoker_transform_mix(stoker_transform *transform, double mixup_alpha,
+                                              double cutmix_alpha, stoker_error *error);
+
 /* Scales to 0..1. */
 STOKER_API stoker_status stoker_transform_to_tensor(stoker_transform *transform,
                                                     stoker_error *error);
 
-/* Scales to 0..1 if no step has yet, then subtracts and divides. `count` is 1 or 3. */
+/* Scales to 0..1 if no step has yet, then subtracts and divides. `count` is 1 or the channels. */
 STOKER_API stoker_status stoker_transform_normalize(stoker_transform *transform, const double *mean,
                                                     const double *std, size_t count,
                                                     stoker_error *error);
@@ -230,6 +368,17 @@ typedef struct {
   int32_t pin_memory;
   int32_t threads;  /* 0: this process's share of the cores */
   int64_t prefetch; /* batches made ahead. 0: enough to keep the threads busy */
+  /* In place of `transform`: each image and mask then gives a tensor for each of these, in order,
+   * from one read. */
+  const stoker_transform *const *views;
+  size_t view_count;
+  /* One for each record. Samples are then drawn by these weights, with replacement. */
+  const double *weights;
+  int64_t epoch_size; /* with `weights`: the samples of all ranks in an epoch. 0: one a record */
+  /* Give "label" as this many float32, of which one is 1. -1: as many as it has classes. A field of
+   * several classes always comes in that form. */
+  int32_t one_hot;
+  int32_t ignore_value; /* 255: what a mask gets where its image is padded */
 } stoker_loader_options;
 
 STOKER_API void stoker_loader_options_init(stoker_loader_options *options, size_t size);
@@ -280,7 +429,7 @@ STOKER_API stoker_status stoker_loader_restore(stoker_loader *loader, const char
 STOKER_API stoker_status stoker_loader_stats(stoker_loader *loader, const char **stats,
                                              stoker_error *error);
 
-/* The tensor of options.fields[field], or NULL past the last. Retain it to outlive the batch. */
+/* The batch's tensors in the order of options.fields, and then NULL. Retain one to outlive it. */
 STOKER_API const stoker_tensor *stoker_batch_field(const stoker_batch *batch, size_t field);
 
 /* Safe from any thread, also after the loader is closed. */
@@ -316,6 +465,15 @@ typedef struct {
   int (*progress)(void *context, const stoker_pack_progress *progress);
   void (*warn)(void *context, const char *message);
   void *context;
+
+  /* The rest are those of the `stoker pack` command: see docs/packing.md. Any may be NULL or 0. */
+  const char *classes_from;
+  const char *labels, *file_column;
+  const char *const *label_columns;
+  size_t label_column_count;
+  const char *label_separator;
+  const char *masks, *mask_suffix;
+  int32_t max_side, quality; /* these two also serve a writer */
 } stoker_pack_options;
 
 STOKER_API void stoker_pack_options_init(stoker_pack_options *options, size_t size);
@@ -324,22 +482,46 @@ STOKER_API void stoker_pack_options_init(stoker_pack_options *options, size_t si
 STOKER_API stoker_status stoker_pack(const char *source, const char *out,
                                      const stoker_pack_options *options, stoker_error *error);
 
-/* Starts a data set with these classes, which may be none. `options` may be NULL. */
-STOKER_API stoker_status stoker_writer_open(const char *out, const char *const *classes,
-                                            size_t class_count, const stoker_pack_options *options,
+/* One field of one record. With NULL `data`, all but a class or an integer have no value. This
+ * struct never grows.
+ *
+ *   image, mask  the bytes of a file or, if `height` is not 0, dense rows of interleaved samples
+ *   class        its name or, if `data` is NULL, `number`. A name that is new joins the field's
+ *                classes, after those that it was opened with, and in sorted order
+ *   integer      `number`
+ *   classes      uint32_t places in the field's classes
+ *   array        its elements, dense
+ *   text, bytes  themselves */
+typedef struct {
+  const void *data;
+  size_t size; /* in bytes */
+  int64_t number;
+  int32_t height, width, channels, bits; /* 1 to 4 channels, of 8 or 16 bits */
+} stoker_value;
+
+/* Starts a data set with these fields. `options` may be NULL. */
+STOKER_API stoker_status stoker_writer_open(const char *out, const stoker_field *fields,
+                                            size_t field_count, const stoker_pack_options *options,
                                             stoker_writer **writer, stoker_error *error);
 
-/* Appends the bytes of a JPEG or PNG file. `label` is a class's number, or -1. After
- * STOKER_ERROR_SOURCE or STOKER_ERROR_ARGUMENT nothing was added, and the writer can go on. */
+/* Appends a record, from one value for each field. After STOKER_ERROR_SOURCE or
+ * STOKER_ERROR_ARGUMENT nothing was added, and the writer can go on. After another failure it can
+ * only be closed. */
 STOKER_API stoker_status stoker_writer_add(stoker_writer *writer, const char *key,
-                                           const void *image, size_t size, int64_t label,
-                                           stoker_error *error);
+                                           const stoker_value *values, stoker_error *error);
 
 /* Makes the data set durable and visible, all at once. */
 STOKER_API stoker_status stoker_writer_commit(stoker_writer *writer, stoker_error *error);
 
 /* Without a commit, whatever was at `out` before is unchanged. */
 STOKER_API void stoker_writer_close(stoker_writer *writer);
+
+/* Draws `count` samples as a grid, and writes it as a PNG file. `images` is count x height x width
+ * x channels bytes. `masks`, count x height x width bytes, and `captions` may be NULL. */
+STOKER_API stoker_status stoker_draw_preview(const char *path, int32_t count, int32_t height,
+                                             int32_t width, int32_t channels, const uint8_t *images,
+                                             const uint8_t *masks, const char *const *captions,
+                                             stoker_error *error);
 
 #ifdef __cplusplus
 }
