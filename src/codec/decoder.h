@@ -5,6 +5,7 @@
 #define STOKER_CODEC_DECODER_H
 
 #include "codec/rect.h"
+#include "codec/request.h"
 #include "format/image_info.h"
 #include "format/record_reader.h"
 
@@ -14,9 +15,12 @@ typedef struct image_decoder image_decoder;
 image_decoder *image_decoder_create(void);
 void image_decoder_destroy(image_decoder *decoder);
 
+/* Holds for the images that are started from now on. A new decoder gives RGB. */
+void image_decoder_ask(image_decoder *decoder, const pixel_request *request);
+
 /* Starts on `crop`, which lies inside the stored image of `field` in the reader's open record. The
- * size in `info` is valid. `planes` becomes 1 for gray, or 3 for red, green and blue. The previous
- * image need not be finished. */
+ * size in `info` is valid. `planes` becomes what the request says, and no more are written. The
+ * previous image need not be finished. */
 stoker_status image_decoder_start(image_decoder *decoder, record_reader *record, uint16_t field,
                                   const image_info *info, rect crop, int *planes,
                                   stoker_error *error);

@@ -1,4 +1,4 @@
-/* Turns an image file into a field of a record. An encoder keeps its memory from one image to the
+/* Turns an image into a field of a record. An encoder keeps its memory from one image to the
  * next, and each thread needs its own. A file that can't be used gives STOKER_ERROR_SOURCE, with
  * the cause but not the file's name. */
 #ifndef STOKER_CODEC_ENCODER_H
@@ -20,5 +20,21 @@ size_t image_encode_memory(byte_span file);
 stoker_status image_encode(image_encoder *encoder, byte_span file, stoker_store how,
                            record_builder *record, uint16_t field, image_info *info,
                            stoker_error *error);
+
+/* The same for a file or for pixels. Pixels whose numbers don't fit together give
+ * STOKER_ERROR_ARGUMENT. After any failure, `record` is as it was. */
+stoker_status image_encode_value(image_encoder *encoder, const stoker_value *value,
+                                 stoker_store how, record_builder *record, uint16_t field,
+                                 image_info *info, stoker_error *error);
+
+/* The same for a mask, which gets one channel: of 16 bits in `info` only if a sample is over 255.
+ * It must have the size of `image`, stored or upright, and the flags say which. With a NULL
+ * `image`, any size will do. */
+stoker_status mask_encode_value(image_encoder *encoder, const stoker_value *value, stoker_store how,
+                                const image_info *image, record_builder *record, uint16_t field,
+                                image_info *info, stoker_error *error);
+
+/* About the most memory that either of those two will take. */
+size_t image_value_memory(const stoker_value *value, bool is_mask);
 
 #endif

@@ -11,4 +11,8 @@
 stoker_status image_restore(record_reader *record, uint16_t field, const image_info *info,
                             byte_buffer *file, stoker_error *error);
 
+/* The extension that suits that file, such as ".png", where it has another format than its source
+ * had, as an array, a TIFF or a WebP that was shrunk. NULL if the source's name still suits it. */
+const char *image_restored_extension(const image_info *info);
+
 #endif

@@ -1,0 +1,29 @@
+/* Gives a rectangle of an image in the caller's memory, row by row, as a decoder does for a stored
+ * one. All zeros is an unused reader, one serves many images, and each thread needs its own. It
+ * owns no memory, and reads no byte but the crop's own samples. */
+#ifndef STOKER_CODEC_ARRAY_ROWS_H
+#define STOKER_CODEC_ARRAY_ROWS_H
+
+#include <stddef.h>
+
+#include <stoker/stoker.h>
+
+#include "codec/rect.h"
+#include "codec/request.h"
+
+typedef struct {
+  const uint8_t *corner; /* the crop's first sample */
+  ptrdiff_t row_step, column_step, channel_step;
+  int32_t width, channels, bits, y;
+  pixel_request request;
+} array_rows;
+
+/* `array` has 1 to 4 channels of 8 or 16 bits, or one channel if it is a mask, and `crop` lies
+ * inside it. Strides may be negative or zero. `planes` becomes what the request says. */
+void array_rows_start(array_rows *rows, const stoker_array *array, int64_t record, rect crop,
+                      const pixel_request *request, int *planes);
+
+/* Writes the next row, as image_decoder_row does. */
+void array_rows_next(array_rows *rows, uint8_t *row, size_t plane_stride);
+
+#endif
