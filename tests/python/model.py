@@ -4,13 +4,21 @@ import numpy as np
 from PIL import Image
 
 
+def pillow_resize(image, height, width, interpolation):
+    resample = Image.Resampling[interpolation.upper()]
+    return np.asarray(Image.fromarray(image).resize((width, height), resample))
+
+
 def resize(image, height, width, interpolation="bilinear"):
     if interpolation == "nearest":  # floor((i + 0.5) * scale), which Pillow misses on exact ties
         rows = (2 * np.arange(height) + 1) * image.shape[0] // (2 * height)
         columns = (2 * np.arange(width) + 1) * image.shape[1] // (2 * width)
         return image[rows][:, columns]
-    resample = Image.Resampling[interpolation.upper()]
-    return np.asarray(Image.fromarray(image).resize((width, height), resample))
+    if interpolation == "bicubic":
+        # Pillow's versions choose different orders of passes for one shape, and at hard edges the
+        # orders differ by up to 30 levels. Along the rows first is the order that Stoker promises.
+        image = pillow_resize(image, image.shape[0], width, interpolation)
+    return pillow_resize(image, height, width, interpolation)
 
 
 def resize_shorter(image, size, interpolation="bilinear"):

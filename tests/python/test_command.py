@@ -17,6 +17,9 @@ def test_info_as_json_describes_the_dataset(pets):
     assert (info["format_version"], info["records"], info["shards"]) == (1, 53, len(shards))
     assert info["bytes"] == sum(shard.stat().st_size for shard in shards)
     assert info["classes"] == ["birds", "cats", "dogs"]
+    assert (info["class_counts"], info["unlabelled"]) == ([20, 20, 13], 0)
+    assert (info["codecs"]["tiles"], info["codecs"]["pixels"]) == (46, 7)
+    assert info["width"]["max"] == max(image.shape[1] for image in pets.decode())
     assert result.stderr == ""
 
 

@@ -2,11 +2,11 @@
 
 import gc
 import os
-import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import assert_same, indices, samples, training_loader
+from support import assert_same, samples, training_loader
 
 
 def test_listed_batches_are_distinct_and_intact_after_close(pets):
@@ -47,16 +47,11 @@ def test_dropped_batches_are_reused(pets):
     assert len({images.ctypes.data for _ in range(3) for _, images, _ in loader}) <= 6
 
 
-def test_batches_may_be_dropped_on_other_threads(pets):
+def test_batches_may_be_used_and_dropped_on_other_threads(pets):
     loader = training_loader(pets.dataset, batch_size=1)
-    seen = []
-    threads = [threading.Thread(target=seen.extend, args=[map(samples, [[b]])]) for b in loader]
-    for thread in threads:
-        thread.start()
-    assert sorted(indices(loader)) == list(range(53))
-    for thread in threads:
-        thread.join()
-    assert sorted(row for (row,) in seen) == sorted(samples(training_loader(pets.dataset)))
+    with ThreadPoolExecutor(4) as pool:
+        rows = [row for (row,) in pool.map(samples, ([batch] for batch in loader))]
+    assert rows == samples(training_loader(pets.dataset))
 
 
 def test_a_closed_loader_says_so(pets):

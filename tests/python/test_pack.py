@@ -11,7 +11,15 @@ import pytest
 import format_reader
 import images
 import stoker
-from support import HANG_SECONDS, assert_same, cli, python_command, samples, training_loader
+from support import (
+    HANG_SECONDS,
+    assert_same,
+    cli,
+    flip_bit,
+    python_command,
+    samples,
+    training_loader,
+)
 
 PICTURE = images.photo(40, 50)
 GOOD = images.save(PICTURE, "JPEG")
@@ -77,6 +85,15 @@ def test_a_hidden_folder_is_left_out_and_mentioned(folder_of, out):
     result = cli("pack", folder_of(".ipynb_checkpoints/x.jpg", "cats/x.jpg"), out)
     assert ".ipynb_checkpoints" in result.stderr
     assert stoker.Dataset(out).classes == ["cats"]
+
+
+def test_an_empty_class_keeps_its_number_and_a_loose_image_is_named(folder_of, out):
+    source = folder_of("loose.jpg", "b/x.jpg")
+    (source / "a").mkdir()
+    assert "loose.jpg" in cli("pack", source, out, "--strict", status=1).stderr
+    assert "loose.jpg" in cli("pack", source, out).stderr
+    dataset = stoker.Dataset(out)
+    assert (dataset.classes, list(dataset.targets)) == (["a", "b"], [1])
 
 
 def test_links_are_followed_but_not_in_circles(folder_of, out):
@@ -179,7 +196,15 @@ def test_packing_an_unchanged_source_again_writes_nothing(folder_of, out):
     assert identities(out) == before
 
 
+def test_packing_again_replaces_a_lost_shard(pets, out):
+    stoker.pack(pets.source, out, shard_size="64K")
+    min(out.glob("*.shard")).unlink()
+    stoker.pack(pets.source, out, shard_size="64K")
+    assert images.read_files(out) == images.read_files(pets.path)
+
+
 CHANGES = {
+    "one bit changed": lambda source: flip_bit(source / "a/y.jpg", 15),  # of its density
     "file added": lambda source: images.write_files(source, {"a/z.jpg": GOOD}),
     "file removed": lambda source: (source / "a/y.jpg").unlink(),
     "file renamed": lambda source: (source / "a/y.jpg").rename(source / "a/z.jpg"),
@@ -216,6 +241,12 @@ def test_overwrite_deletes_nobody_elses_files(folder_of, out):
     (out / "README").write_text("mine")
     stoker.pack(source, out, store="original", overwrite=True)
     assert (out / "README").read_text() == "mine"
+
+
+def test_a_folder_of_other_files_is_never_packed_into(folder_of, out):
+    images.write_files(out, {"thesis.tex": b"mine"})
+    cli("pack", folder_of("x.jpg"), out, "--overwrite", status=1)
+    assert images.read_files(out) == {"thesis.tex": b"mine"}
 
 
 def pack_onto_a_full_disk(source, out, *options):

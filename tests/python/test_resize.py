@@ -44,13 +44,19 @@ def test_any_size_resizes_as_in_pillow(sources, target, interpolation):
             assert_close_to_pillow(actual[index], expected[index], interpolation, each.shape)
 
 
-@pytest.mark.parametrize("interpolation", FILTERS)
-def test_real_photos_resize_as_in_pillow(pack, real_photos, interpolation):
-    packed = pack(real_photos[::2])
+@pytest.fixture(params=["made", "real"])
+def photos(request, pack):
+    if request.param == "real":
+        return pack(request.getfixturevalue("real_photos")[::2])
+    return pack([images.jpeg(images.photo(*size)) for size in [(375, 500), (500, 230), (32, 32)]])
+
+
+@pytest.mark.parametrize("interpolation", ["bilinear", "bicubic"])
+def test_photos_resize_as_in_pillow_whichever_pass_it_takes_first(photos, interpolation):
     for target in [(224, 224), (64, 48), (600, 500)]:
-        actual = load(packed.dataset, [T.Resize(target, interpolation=interpolation)])
-        for image, source in zip(actual, packed.decode(), strict=True):
-            expected = model.resize(source, *target, interpolation)
+        actual = load(photos.dataset, [T.Resize(target, interpolation=interpolation)])
+        for image, source in zip(actual, photos.decode(), strict=True):
+            expected = model.pillow_resize(source, *target, interpolation)
             assert_close_to_pillow(image, expected, interpolation, target)
 
 
@@ -68,6 +74,23 @@ def test_flat_colour_stays_flat(pack, interpolation):
     dataset = pack([images.png(np.tile(colour, (*size, 1))) for size in SIZES]).dataset
     for target in TARGETS:
         assert (load(dataset, [T.Resize(target, interpolation=interpolation)]) == colour).all()
+
+
+@pytest.mark.parametrize("interpolation", FILTERS)
+def test_how_a_photo_was_turned_changes_no_byte(pack, interpolation):
+    files = [images.turned_jpeg(images.stark(170, 230), turn) for turn in range(1, 9)]
+    turned, upright = pack(files), pack([images.png(images.decode(data)) for data in files])
+    for size in [(31, 50), (300, 260)]:
+        steps = [T.RandomResizedCrop(size, interpolation=interpolation), T.RandomVerticalFlip()]
+        assert_same(load(turned.dataset, steps), load(upright.dataset, steps))
+
+
+@pytest.mark.parametrize("interpolation", ["bilinear", "bicubic"])
+def test_flipping_before_and_after_a_resize_give_the_same_bytes(sources, interpolation):
+    flips = [T.RandomHorizontalFlip(1), T.RandomVerticalFlip(1)]
+    for target in TARGETS:
+        step = T.Resize(target, interpolation=interpolation)
+        assert_same(load(sources[0], [*flips, step]), load(sources[0], [step, *flips]), target)
 
 
 def test_both_stores_resize_to_the_same_bytes(pack, pet_files, pets):

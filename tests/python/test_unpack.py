@@ -100,6 +100,16 @@ def test_pngsuite_keeps_its_pixels_and_other_chunks(pack, unpack, pngsuite):
     assert_same_pngs(unpack(pack(pngsuite)))
 
 
+def test_unpacking_replaces_a_different_file_only_if_asked(pack, pet_files, tmp_path):
+    path, mine = pack(pet_files, store="original").path, {"cats/20.png": b"mine"}
+    images.write_files(tmp_path, mine)
+    assert "cats/20.png" in cli("unpack", path, tmp_path, status=1).stderr
+    assert images.read_files(tmp_path) == pet_files | mine
+    cli("unpack", path, tmp_path, "--overwrite")
+    cli("unpack", path, tmp_path)
+    assert images.read_files(tmp_path) == pet_files
+
+
 def test_packing_what_was_unpacked_stores_the_same_images(pack, unpack, pets):
     again = pack({key: back for key, _, back in unpack(pets)})
     before, after = (format_reader.read_dataset(packed.path) for packed in (pets, again))
