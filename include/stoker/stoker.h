@@ -444,9 +444,15 @@ typedef enum {
   STOKER_STORE_ORIGINAL = 1 /* the files' own bytes */
 } stoker_store;
 
+typedef enum {
+  STOKER_LABELS_AUTO = 0,    /* by the table's values, and refused where they could be either */
+  STOKER_LABELS_CLASSES = 1, /* the cells name classes */
+  STOKER_LABELS_NUMBERS = 2  /* the cells are targets, stored as float32 */
+} stoker_label_type;
+
 typedef struct {
   int64_t packed, skipped; /* files so far */
-  int64_t total;           /* files in all, or -1 while that isn't known */
+  int64_t total; /* files in all: -1 until known, and an estimate while a stream is read */
   int64_t source_bytes, stored_bytes;
 } stoker_pack_progress;
 
@@ -459,7 +465,7 @@ typedef struct {
   int32_t threads;   /* 0: all cores */
   int32_t shuffle;   /* stoker_pack: store the records in a random order, not the sorted one */
   int32_t strict;    /* stoker_pack: fail at a file that can't be used, where it would skip it */
-  int32_t reserved;
+  int32_t append;    /* add to the data set that is there, which must have the same fields */
   /* Both are optional, and run on the caller's thread. `progress` is called several times a second
    * and at the end, and cancels by returning nonzero. `warn` names a file that was left out. */
   int (*progress)(void *context, const stoker_pack_progress *progress);
@@ -474,11 +480,16 @@ typedef struct {
   const char *label_separator;
   const char *masks, *mask_suffix;
   int32_t max_side, quality; /* these two also serve a writer */
+  int64_t label_type;        /* a stoker_label_type */
+
+  /* Optional. At its end, stoker_pack calls it for each data set that it made or found made.
+   * `split` is that one's folder in `out`, such as "train", or is empty if it is `out` itself. */
+  void (*done)(void *context, const char *split, const stoker_pack_progress *counts);
 } stoker_pack_options;
 
 STOKER_API void stoker_pack_options_init(stoker_pack_options *options, size_t size);
 
-/* Packs a folder of class folders, or one flat folder. `options` may be NULL. */
+/* Packs any source that the `stoker pack` command takes. `options` may be NULL. */
 STOKER_API stoker_status stoker_pack(const char *source, const char *out,
                                      const stoker_pack_options *options, stoker_error *error);
 

@@ -25,17 +25,6 @@ const class_map *class_map_find(class_map_list *list, uint64_t description_hash)
   return map;
 }
 
-static bool same_fields(const schema *a, const schema *b) {
-  if (a->field_count != b->field_count)
-    return false;
-  for (size_t i = 0; i < a->field_count; i++)
-    if (strcmp(a->fields[i].name, b->fields[i].name) != 0 ||
-        strcmp(a->fields[i].type_name, b->fields[i].type_name) != 0 ||
-        a->fields[i].column_size != b->fields[i].column_size)
-      return false;
-  return true;
-}
-
 static stoker_status map_field(const schema_field *own, const schema_field *common, field_map *map,
                                stoker_error *error) {
   if (own->class_count && !(map->numbers = calloc(own->class_count, sizeof *map->numbers)))
@@ -52,7 +41,7 @@ static stoker_status fill_map(class_map *map, byte_span description, stoker_erro
   schema own;
   TRY(schema_from_description(description, &own, error));
   stoker_status status = STOKER_OK;
-  if (!same_fields(&own, map->schema))
+  if (!schemas_match(&own, map->schema))
     status = FAIL(error, STOKER_ERROR_CORRUPT, "its fields are not the manifest's");
   for (size_t i = 0; i < own.field_count && status == STOKER_OK; i++)
     status = map_field(&own.fields[i], &map->schema->fields[i], &map->fields[i], error);
@@ -89,18 +78,33 @@ stoker_status class_map_add(class_map_list *list, byte_span description, const c
   return STOKER_OK;
 }
 
+static stoker_status renumber(const field_map *map, int64_t *number, stoker_error *error) {
+  if ((uint64_t)*number >= map->count)
+    return FAIL(error, STOKER_ERROR_CORRUPT, "it has class %" PRId64 ", which the shard lacks",
+                *number);
+  *number = map->numbers[*number];
+  return STOKER_OK;
+}
+
 stoker_status class_map_apply(const class_map *map, uint8_t *columns, stoker_error *error) {
   for (size_t i = 0; i < map->schema->field_count; i++) {
     if (map->schema->fields[i].type != FIELD_CLASS)
       continue;
     uint8_t *column = columns + map->schema->fields[i].column_at;
     int64_t number = (int64_t)load_u64(column);
-    if (number == -1)
-      continue;
-    if ((uint64_t)number >= map->fields[i].count)
-      return FAIL(error, STOKER_ERROR_CORRUPT, "it has class %" PRId64 ", which the shard lacks",
-                  number);
-    store_u64(column, map->fields[i].numbers[number]);
+    if (number != -1)
+      TRY(renumber(&map->fields[i], &number, error));
+    store_u64(column, number);
+  }
+  return STOKER_OK;
+}
+
+stoker_status class_map_places(const class_map *map, size_t field, uint32_t *places, size_t count,
+                               stoker_error *error) {
+  for (size_t i = 0; i < count; i++) {
+    int64_t number = places[i];
+    TRY(renumber(&map->fields[field], &number, error));
+    places[i] = (uint32_t)number;
   }
   return STOKER_OK;
 }

@@ -26,6 +26,10 @@ stoker_status class_map_add(class_map_list *list, byte_span description, const c
 /* Renumbers the classes in one record's columns. */
 stoker_status class_map_apply(const class_map *map, uint8_t *columns, stoker_error *error);
 
+/* Renumbers the value of a `classes` field. */
+stoker_status class_map_places(const class_map *map, size_t field, uint32_t *places, size_t count,
+                               stoker_error *error);
+
 void class_map_list_free(class_map_list *list);
 
 #endif

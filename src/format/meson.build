@@ -5,6 +5,7 @@ format_lib = static_library(
   files(
     'class_map.c',
     'directory.c',
+    'element.c',
     'json.c',
     'manifest.c',
     'output_directory.c',

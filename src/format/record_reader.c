@@ -112,12 +112,12 @@ static stoker_status fill(record_reader *reader, byte_buffer *buffer, uint64_t o
   return STOKER_OK;
 }
 
-static stoker_status read_head(record_reader *reader, stoker_error *error) {
+static stoker_status read_head(record_reader *reader, bool is_whole, stoker_error *error) {
   const record_place *place = &reader->place;
   uint64_t fixed_size = (uint64_t)HEAD_COLUMNS_AT + place->columns_size + CHECKSUM_SIZE;
   if (place->head_size < fixed_size || place->head_size > place->size)
     return MALFORMED(error, "its length is impossible");
-  size_t size = place->size <= SMALL_RECORD ? place->size : place->head_size;
+  size_t size = is_whole ? place->size : place->head_size;
   TRY(fill(reader, &reader->head, place->offset, size, error));
 
   const uint8_t *head = reader->head.data;
@@ -134,13 +134,23 @@ static stoker_status read_head(record_reader *reader, stoker_error *error) {
   return check_sections(reader, error);
 }
 
-stoker_status record_open(record_reader *reader, const record_place *place, stoker_error *error) {
+static stoker_status open_record(record_reader *reader, const record_place *place, bool is_whole,
+                                 stoker_error *error) {
   int64_t start = clock_now();
   reader->place = *place;
   reader->window.size = 0;
-  stoker_status status = read_head(reader, error);
+  stoker_status status = read_head(reader, is_whole, error);
   reader->nanoseconds += clock_now() - start;
   return status;
+}
+
+stoker_status record_open(record_reader *reader, const record_place *place, stoker_error *error) {
+  return open_record(reader, place, place->size <= SMALL_RECORD, error);
+}
+
+stoker_status record_open_whole(record_reader *reader, const record_place *place,
+                                stoker_error *error) {
+  return open_record(reader, place, true, error);
 }
 
 static stoker_status read_memory(void *context, uint64_t offset, void *to, size_t size,
@@ -271,13 +281,24 @@ stoker_status section_read_chunks(section *section, uint32_t first, uint32_t cou
   return status;
 }
 
-stoker_status section_join_chunks(section *section, byte_buffer *joined, stoker_error *error) {
-  size_t size = run_size(section, 0, section->chunk_count);
+static stoker_status join(section *section, byte_span start, byte_buffer *joined,
+                          stoker_error *error) {
+  size_t size = start.size + run_size(section, 0, section->chunk_count);
   joined->size = 0;
   TRY(buffer_reserve(joined, size + CHUNK_SLACK, error));
-  TRY(section_read_chunks(section, 0, section->chunk_count, joined->data, error));
+  TRY(section_read_chunks(section, 0, section->chunk_count, joined->data + start.size, error));
+  if (start.size)
+    memcpy(joined->data, start.data, start.size);
   joined->size = size;
   return STOKER_OK;
+}
+
+stoker_status section_join_chunks(section *section, byte_buffer *joined, stoker_error *error) {
+  return join(section, (byte_span){0}, joined, error);
+}
+
+stoker_status section_read_value(section *section, byte_buffer *value, stoker_error *error) {
+  return join(section, section->preamble, value, error);
 }
 
 stoker_status record_check_chunks(record_reader *reader, stoker_error *error) {

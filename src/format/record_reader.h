@@ -43,6 +43,10 @@ typedef struct {
 /* Reads the head, and checks its checksum, its lengths and that no unknown section is required. */
 stoker_status record_open(record_reader *reader, const record_place *place, stoker_error *error);
 
+/* The same, but takes the whole record in one read, so that no chunk needs another. */
+stoker_status record_open_whole(record_reader *reader, const record_place *place,
+                                stoker_error *error);
+
 /* Opens a record that was sealed with salt 0 at offset 0, and lies whole in `bytes`, which must
  * stay there while it is read. */
 stoker_status record_open_memory(record_reader *reader, const byte_span *bytes, size_t columns_size,
@@ -69,6 +73,9 @@ stoker_status section_read_chunks(section *section, uint32_t first, uint32_t cou
 
 /* Replaces the content of `joined` by all the chunks, checked. */
 stoker_status section_join_chunks(section *section, byte_buffer *joined, stoker_error *error);
+
+/* Replaces the content of `value` by the preamble and then all the chunks, checked. */
+stoker_status section_read_value(section *section, byte_buffer *value, stoker_error *error);
 
 /* Checks every chunk of the open record, also those of sections that this library doesn't know. */
 stoker_status record_check_chunks(record_reader *reader, stoker_error *error);

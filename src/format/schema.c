@@ -2,38 +2,60 @@
 
 #include <stdlib.h>
 
+#include "format/element.h"
 #include "format/image_info.h"
 #include "format/json.h"
 
-enum { MAX_FIELDS = UINT16_MAX };
+enum { MAX_FIELDS = UINT16_MAX, DEFAULT_CHANNELS = 3 };
 
-typedef struct {
+_Static_assert((int)FIELD_BYTES == (int)STOKER_FIELD_BYTES, "the two enums have the same numbers");
+
+static const struct {
   const char *name;
-  field_type type;
   uint32_t column_size;
-  bool has_classes;
-} known_type;
-
-static const known_type KNOWN_TYPES[] = {
-    {"image", FIELD_IMAGE, sizeof(image_info), false},
-    {"mask", FIELD_MASK, sizeof(image_info), false},
-    {"class", FIELD_CLASS, sizeof(int64_t), true},
-    {"integer", FIELD_INTEGER, sizeof(int64_t), false},
-    {"classes", FIELD_OTHER, 0, true},
+} TYPES[] = {
+    [FIELD_IMAGE] = {"image", sizeof(image_info)},
+    [FIELD_MASK] = {"mask", sizeof(image_info)},
+    [FIELD_CLASS] = {"class", sizeof(int64_t)},
+    [FIELD_INTEGER] = {"integer", sizeof(int64_t)},
+    [FIELD_CLASSES] = {"classes", 0},
+    [FIELD_ARRAY] = {"array", 0},
+    [FIELD_TEXT] = {"text", 0},
+    [FIELD_BYTES] = {"bytes", 0},
 };
 
-static const known_type *find_type(const char *name) {
-  for (size_t i = 0; i < COUNT_OF(KNOWN_TYPES); i++)
-    if (strcmp(KNOWN_TYPES[i].name, name) == 0)
-      return &KNOWN_TYPES[i];
-  return NULL;
+static field_type find_type(const char *name) {
+  for (size_t type = FIELD_IMAGE; type < COUNT_OF(TYPES); type++)
+    if (strcmp(TYPES[type].name, name) == 0)
+      return (field_type)type;
+  return FIELD_OTHER;
+}
+
+/* ---- From JSON ---- */
+
+#define MALFORMED(error, field, cause)                                                             \
+  FAIL(error, STOKER_ERROR_CORRUPT, "the field \"%s\" " cause, (field)->name)
+
+/* `name` must last as long as the field. The list doubles whenever its length is a power of two. */
+static stoker_status list_class(schema_field *field, const char *name, stoker_error *error) {
+  size_t count = field->class_count;
+  if (count && (count & (count - 1)) == 0) {
+    const char **classes = reallocarray(field->classes, 2 * count, sizeof *classes);
+    if (!classes)
+      return FAIL_MEMORY(error);
+    field->view.classes = field->classes = classes;
+  }
+  if (json_object_set_new_nocheck(field->class_numbers, name, json_integer((json_int_t)count)))
+    return FAIL_MEMORY(error);
+  field->classes[count] = name;
+  field->view.class_count = ++field->class_count;
+  return STOKER_OK;
 }
 
 static stoker_status read_classes(const json_t *names, schema_field *field, stoker_error *error) {
   if (!json_is_array(names))
-    return FAIL(error, STOKER_ERROR_CORRUPT, "the field \"%s\" has no list of classes",
-                field->name);
-  field->classes = calloc(json_array_size(names) + 1, sizeof *field->classes);
+    return MALFORMED(error, field, "has no list of classes");
+  field->view.classes = field->classes = calloc(1, sizeof *field->classes);
   field->class_numbers = json_object();
   if (!field->classes || !field->class_numbers)
     return FAIL_MEMORY(error);
@@ -43,11 +65,60 @@ static stoker_status read_classes(const json_t *names, schema_field *field, stok
       return FAIL(error, STOKER_ERROR_CORRUPT, "the name of class %zu is not text", i);
     if (schema_find_class(field, name) >= 0)
       return FAIL(error, STOKER_ERROR_CORRUPT, "two classes are named \"%s\"", name);
-    if (json_object_set_new_nocheck(field->class_numbers, name, json_integer((json_int_t)i)))
-      return FAIL_MEMORY(error);
-    field->classes[field->class_count++] = name;
+    TRY(list_class(field, name, error));
   }
   return STOKER_OK;
+}
+
+static stoker_status read_channels(const json_t *channels, schema_field *field,
+                                   stoker_error *error) {
+  json_int_t count = channels ? json_integer_value(channels) : DEFAULT_CHANNELS;
+  if (count != 1 && count != 3 && count != 4)
+    return MALFORMED(error, field, "must have 1, 3 or 4 channels");
+  field->view.channels = (int32_t)count;
+  return STOKER_OK;
+}
+
+static stoker_status read_mask_dtype(const json_t *name, schema_field *field, stoker_error *error) {
+  field->view.dtype = name ? element_find(json_string_value(name)) : STOKER_DTYPE_UINT8;
+  if (field->view.dtype != STOKER_DTYPE_UINT8 && field->view.dtype != STOKER_DTYPE_UINT16)
+    return MALFORMED(error, field, "is a mask, so its dtype must be uint8 or uint16");
+  return STOKER_OK;
+}
+
+static stoker_status read_array(const json_t *object, schema_field *field, stoker_error *error) {
+  stoker_field *view = &field->view;
+  const json_t *shape = json_object_get(object, "shape");
+  if (!(view->dtype = element_find(json_string_value(json_object_get(object, "dtype")))))
+    return MALFORMED(error, field, "needs a dtype: bool, an integer, or float16 to float64");
+  if (!json_is_array(shape) || json_array_size(shape) > COUNT_OF(view->shape))
+    return MALFORMED(error, field, "needs a shape of at most 7 sizes");
+  uint64_t bytes = element_size(view->dtype);
+  for (; (size_t)view->ndim < json_array_size(shape); view->ndim++) {
+    const json_t *member = json_array_get(shape, view->ndim);
+    int64_t size = view->shape[view->ndim] = json_integer_value(member);
+    if (!json_is_integer(member) || size < (view->ndim == 0 ? -1 : 0))
+      return MALFORMED(error, field, "has an impossible shape. Only the first size may be -1");
+    if (size > UINT32_MAX || (bytes *= MAX(size, 1)) > UINT32_MAX)
+      return MALFORMED(error, field, "has a shape of more than the 4 GiB that a record can hold");
+  }
+  return STOKER_OK;
+}
+
+static stoker_status read_members(const json_t *object, schema_field *field, stoker_error *error) {
+  switch (field->type) {
+  case FIELD_IMAGE:
+    return read_channels(json_object_get(object, "channels"), field, error);
+  case FIELD_MASK:
+    return read_mask_dtype(json_object_get(object, "dtype"), field, error);
+  case FIELD_CLASS:
+  case FIELD_CLASSES:
+    return read_classes(json_object_get(object, "classes"), field, error);
+  case FIELD_ARRAY:
+    return read_array(object, field, error);
+  default:
+    return STOKER_OK;
+  }
 }
 
 static stoker_status add_field(const json_t *object, schema *schema, stoker_error *error) {
@@ -59,22 +130,21 @@ static stoker_status add_field(const json_t *object, schema *schema, stoker_erro
                 schema->field_count);
   if (schema_find(schema, name) >= 0)
     return FAIL(error, STOKER_ERROR_CORRUPT, "two fields are named \"%s\"", name);
-  const known_type *known = find_type(type_name);
-  if (known && known->column_size != column_size)
+  field_type type = find_type(type_name);
+  if (type != FIELD_OTHER && TYPES[type].column_size != column_size)
     return FAIL(error, STOKER_ERROR_CORRUPT, "the field \"%s\" has the wrong column size", name);
   if (column_size > MAX_COLUMNS_SIZE - schema->columns_size)
     return FAIL(error, STOKER_ERROR_CORRUPT, "the columns take over %d bytes", MAX_COLUMNS_SIZE);
 
   schema_field *field = &schema->fields[schema->field_count++];
   *field = (schema_field){.name = name,
-                          .type = known ? known->type : FIELD_OTHER,
+                          .type = type,
                           .type_name = type_name,
                           .column_at = schema->columns_size,
-                          .column_size = column_size};
+                          .column_size = column_size,
+                          .view = {.name = name, .type = (stoker_field_type)type}};
   schema->columns_size += column_size;
-  if (known && known->has_classes)
-    return read_classes(json_object_get(object, "classes"), field, error);
-  return STOKER_OK;
+  return read_members(object, field, error);
 }
 
 static stoker_status check_requirements(const json_t *features, stoker_error *error) {
@@ -116,31 +186,124 @@ stoker_status schema_from_description(byte_span description, schema *schema, sto
   return status;
 }
 
-static stoker_status append_class(json_t *names, const char *name, stoker_error *error) {
+/* ---- From a caller's fields ---- */
+
+/* STOKER_ERROR_ARGUMENT, with no message, unless the text is UTF-8. */
+static stoker_status make_string(const char *text, json_t **string, stoker_error *error) {
   json_error_t failure;
-  json_t *text = json_pack_ex(&failure, 0, "s", name);
-  if (!text && (!name || json_error_code(&failure) == json_error_invalid_utf8))
-    return FAIL(error, STOKER_ERROR_ARGUMENT, "the name of class %zu is not UTF-8 text",
-                json_array_size(names));
+  if ((*string = json_pack_ex(&failure, 0, "s", text)))
+    return STOKER_OK;
+  return !text || json_error_code(&failure) == json_error_invalid_utf8 ? STOKER_ERROR_ARGUMENT
+                                                                       : FAIL_MEMORY(error);
+}
+
+static stoker_status append_class(json_t *names, const char *name, stoker_error *error) {
+  json_t *text;
+  stoker_status status = make_string(name, &text, error);
+  if (status == STOKER_ERROR_ARGUMENT)
+    return REFUSE(error, "the name of class %zu is not UTF-8 text", json_array_size(names));
+  TRY(status);
   return json_array_append_new(names, text) ? FAIL_MEMORY(error) : STOKER_OK;
 }
 
-stoker_status schema_for_folder(const char *const *classes, size_t class_count, schema *schema,
-                                stoker_error *error) {
+/* Takes over the reference to `value`. */
+static stoker_status set(json_t *object, const char *name, json_t *value, stoker_error *error) {
+  return json_object_set_new(object, name, value) ? FAIL_MEMORY(error) : STOKER_OK;
+}
+
+static stoker_status write_classes(const stoker_field *field, json_t *object, stoker_error *error) {
+  if (field->class_count && !field->classes)
+    return REFUSE(error, "the field \"%s\" has a class count, but no classes", field->name);
+  TRY(set(object, "classes", json_array(), error));
+  for (size_t i = 0; i < field->class_count; i++)
+    TRY(append_class(json_object_get(object, "classes"), field->classes[i], error));
+  return STOKER_OK;
+}
+
+static stoker_status write_shape(const stoker_field *field, json_t *object, stoker_error *error) {
+  if ((size_t)field->ndim > COUNT_OF(field->shape))
+    return REFUSE(error, "the field \"%s\" must have 0 to 7 dimensions", field->name);
+  TRY(set(object, "shape", json_array(), error));
+  for (int i = 0; i < field->ndim; i++)
+    if (json_array_append_new(json_object_get(object, "shape"), json_integer(field->shape[i])))
+      return FAIL_MEMORY(error);
+  return STOKER_OK;
+}
+
+/* Members that have their default are left out. Reading the object back checks the rest. */
+static stoker_status write_field(const stoker_field *field, size_t number, json_t *object,
+                                 stoker_error *error) {
+  json_t *name;
+  stoker_status status = make_string(field->name, &name, error);
+  if (status == STOKER_ERROR_ARGUMENT)
+    return REFUSE(error, "field %zu needs a name in UTF-8", number);
+  TRY(status);
+  TRY(set(object, "name", name, error));
+  field_type type = (field_type)field->type;
+  if (type == FIELD_OTHER || (size_t)type >= COUNT_OF(TYPES))
+    return REFUSE(error, "the field \"%s\" has no type that Stoker knows", field->name);
+  TRY(set(object, "type", json_string(TYPES[type].name), error));
+  TRY(set(object, "column", json_integer(TYPES[type].column_size), error));
+
+  if (type == FIELD_IMAGE && field->channels && field->channels != DEFAULT_CHANNELS)
+    TRY(set(object, "channels", json_integer(field->channels), error));
+  if (type == FIELD_ARRAY ||
+      (type == FIELD_MASK && field->dtype && field->dtype != STOKER_DTYPE_UINT8))
+    TRY(set(object, "dtype", json_string(element_name(field->dtype)), error));
+  if (type == FIELD_ARRAY)
+    return write_shape(field, object, error);
+  return type == FIELD_CLASS || type == FIELD_CLASSES ? write_classes(field, object, error)
+                                                      : STOKER_OK;
+}
+
+stoker_status schema_from_fields(const stoker_field *fields, size_t field_count, schema *schema,
+                                 stoker_error *error) {
   memset(schema, 0, sizeof *schema);
-  json_t *names = json_array();
-  json_t *object =
-      json_pack("{s[], s[{ss, ss, si}, {ss, ss, si, sO}]}", "requires", "fields", //
-                "name", "image", "type", "image", "column", (int)sizeof(image_info), "name",
-                "label", "type", "class", "column", (int)sizeof(int64_t), "classes", names);
-  stoker_status status = object ? STOKER_OK : FAIL_MEMORY(error);
-  for (size_t i = 0; i < class_count && status == STOKER_OK; i++)
-    status = append_class(names, classes[i], error);
+  if (!fields || field_count == 0 || field_count > MAX_FIELDS)
+    return REFUSE(error, "a data set needs 1 to %d fields", MAX_FIELDS);
+  json_t *object = json_pack("{s[], s[]}", "requires", "fields");
+  json_t *list = json_object_get(object, "fields");
+  stoker_status status = STOKER_OK;
+  for (size_t i = 0; i < field_count && status == STOKER_OK; i++)
+    status = json_array_append_new(list, json_object())
+                 ? FAIL_MEMORY(error)
+                 : write_field(&fields[i], i, json_array_get(list, i), error);
   if (status == STOKER_OK)
     status = schema_from_json(object, schema, error);
   json_decref(object);
-  json_decref(names);
   return status == STOKER_ERROR_CORRUPT ? STOKER_ERROR_ARGUMENT : status;
+}
+
+/* ---- Using a schema ---- */
+
+stoker_status schema_add_class(schema *schema, size_t field, const char *name, int64_t *place,
+                               stoker_error *error) {
+  schema_field *own = &schema->fields[field];
+  if ((*place = schema_find_class(own, name)) >= 0)
+    return STOKER_OK;
+  *place = (int64_t)own->class_count;
+  json_t *names = json_object_get(json_array_get(schema->json, field), "classes");
+  TRY(append_class(names, name, error));
+  stoker_status status = list_class(own, json_string_value(json_array_get(names, *place)), error);
+  if (status != STOKER_OK)
+    json_array_remove(names, *place);
+  return status;
+}
+
+bool schema_fields_match(const schema_field *a, const schema_field *b) {
+  return strcmp(a->name, b->name) == 0 && strcmp(a->type_name, b->type_name) == 0 &&
+         a->column_size == b->column_size && a->view.channels == b->view.channels &&
+         a->view.dtype == b->view.dtype && a->view.ndim == b->view.ndim &&
+         memcmp(a->view.shape, b->view.shape, sizeof a->view.shape) == 0;
+}
+
+bool schemas_match(const schema *a, const schema *b) {
+  if (a->field_count != b->field_count)
+    return false;
+  for (size_t i = 0; i < a->field_count; i++)
+    if (!schema_fields_match(&a->fields[i], &b->fields[i]))
+      return false;
+  return true;
 }
 
 stoker_status schema_describe(const schema *schema, byte_buffer *description, stoker_error *error) {
@@ -168,4 +331,11 @@ int schema_find(const schema *schema, const char *name) {
     if (strcmp(schema->fields[i].name, name) == 0)
       return (int)i;
   return -1;
+}
+
+const schema_field *schema_first(const schema *schema, field_type type) {
+  for (size_t i = 0; i < schema->field_count; i++)
+    if (schema->fields[i].type == type)
+      return &schema->fields[i];
+  return NULL;
 }

@@ -2,9 +2,22 @@
 #ifndef STOKER_FORMAT_SCHEMA_H
 #define STOKER_FORMAT_SCHEMA_H
 
+#include <stdbool.h>
+
 #include "base/buffer.h"
 
-typedef enum { FIELD_OTHER, FIELD_IMAGE, FIELD_MASK, FIELD_CLASS, FIELD_INTEGER } field_type;
+/* The same numbers as stoker_field_type. */
+typedef enum {
+  FIELD_OTHER,
+  FIELD_IMAGE,
+  FIELD_MASK,
+  FIELD_CLASS,
+  FIELD_INTEGER,
+  FIELD_CLASSES,
+  FIELD_ARRAY,
+  FIELD_TEXT,
+  FIELD_BYTES
+} field_type;
 
 enum { MAX_COLUMNS_SIZE = 1024 };
 
@@ -16,6 +29,7 @@ typedef struct {
   size_t class_count;
   const char *type_name;
   struct json_t *class_numbers; /* an object from name to place. NULL in a type without classes */
+  stoker_field view;            /* with an image's channels and a mask's dtype filled in */
 } schema_field;
 
 typedef struct {
@@ -25,17 +39,22 @@ typedef struct {
   struct json_t *json; /* the array of fields, which owns the strings */
 } schema;
 
-/* The fields of a packed folder, by number. */
-enum { FOLDER_IMAGE_FIELD, FOLDER_LABEL_FIELD };
-
 /* Reads `requires` and `fields` of a manifest or a description. These two leave the schema all
  * zeros if they fail. */
 stoker_status schema_from_json(struct json_t *object, schema *schema, stoker_error *error);
 stoker_status schema_from_description(byte_span description, schema *schema, stoker_error *error);
 
-/* Makes the schema of a packed folder. The names must be distinct, and UTF-8. */
-stoker_status schema_for_folder(const char *const *classes, size_t class_count, schema *schema,
-                                stoker_error *error);
+/* Copies a caller's fields. What is wrong with them is STOKER_ERROR_ARGUMENT. */
+stoker_status schema_from_fields(const stoker_field *fields, size_t field_count, schema *schema,
+                                 stoker_error *error);
+
+/* Gives the place of the class with this name, which joins the end of the list if it is new. */
+stoker_status schema_add_class(schema *schema, size_t field, const char *name, int64_t *place,
+                               stoker_error *error);
+
+/* Whether they agree in all but their classes. */
+bool schema_fields_match(const schema_field *a, const schema_field *b);
+bool schemas_match(const schema *a, const schema *b);
 
 /* Appends a shard's description. */
 stoker_status schema_describe(const schema *schema, byte_buffer *description, stoker_error *error);
@@ -47,5 +66,8 @@ int64_t schema_find_class(const schema_field *field, const char *name);
 
 /* The field's number, or -1. */
 int schema_find(const schema *schema, const char *name);
+
+/* The first field of this type, or NULL. */
+const schema_field *schema_first(const schema *schema, field_type type);
 
 #endif

@@ -199,6 +199,12 @@ stoker_status store_key(store *store, uint64_t record, char key[STOKER_KEY_SIZE]
   return status == STOKER_OK ? status : store_blame(store, record, status, error);
 }
 
+stoker_status store_map_classes(store *store, const store_row *row, size_t field, uint32_t *places,
+                                size_t count, stoker_error *error) {
+  const shard_reader *shard = locate(store, row->record, NULL).shard;
+  return class_map_places(shard->facts->classes, field, places, count, error);
+}
+
 void store_will_need(store *store, const store_row *row) {
   (void)store;
   shard_will_need(row->place.shard, row->place.offset, row->place.size);

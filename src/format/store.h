@@ -41,6 +41,11 @@ stoker_status store_find(store *store, uint64_t record, store_row *row, stoker_e
 stoker_status store_key(store *store, uint64_t record, char key[STOKER_KEY_SIZE],
                         stoker_error *error);
 
+/* Turns the value of a `classes` field, in place, from the shard's numbers into the manifest's. Its
+ * messages give the cause alone. */
+stoker_status store_map_classes(store *store, const store_row *row, size_t field, uint32_t *places,
+                                size_t count, stoker_error *error);
+
 /* Hints that the whole record will soon be read, so that a slow disk can start on it. */
 void store_will_need(store *store, const store_row *row);
 
