@@ -3,35 +3,38 @@
 /* Pixels that are interleaved at a time on their way to floats. */
 enum { PIECE = 512 };
 
-static void put_planar(const canvas *canvas, const dsp_kernels *dsp, int32_t y,
+static void put_planar(const canvas *canvas, const dsp_kernels *dsp, uint8_t *out, int32_t count,
                        const uint8_t *planes, size_t stride) {
-  for (int channel = 0; channel < CHANNELS; channel++, planes += stride)
+  size_t out_stride = canvas_stride(canvas);
+  for (int channel = 0; channel < canvas->channels; channel++)
     if (canvas->map)
-      dsp->convert(canvas_row(canvas, channel, y), planes, canvas->width, canvas->map, channel);
+      dsp->convert(out + channel * out_stride, planes + channel * stride, count, canvas->map,
+                   channel, 1);
     else
-      memcpy(canvas_row(canvas, channel, y), planes, canvas->width);
+      memcpy(out + channel * out_stride, planes + channel * stride, count);
 }
 
-static void put_interleaved(const canvas *canvas, const dsp_kernels *dsp, int32_t y,
-                            const uint8_t *planes, size_t stride) {
-  size_t pixel_size = CHANNELS * canvas_element_size(canvas);
-  uint8_t *out = canvas->data + (size_t)y * canvas->width * pixel_size;
+static void put_interleaved(const canvas *canvas, const dsp_kernels *dsp, uint8_t *out,
+                            int32_t count, const uint8_t *planes, size_t stride) {
+  int channels = canvas->channels;
   if (!canvas->map) {
-    dsp->interleave(out, planes, stride, canvas->width);
+    dsp->interleave(out, planes, stride, count, channels);
     return;
   }
-  for (int32_t x = 0; x < canvas->width; x += PIECE) {
-    uint8_t pixels[PIECE * CHANNELS];
-    int32_t count = MIN(canvas->width - x, PIECE);
-    dsp->interleave(pixels, planes + x, stride, count);
-    dsp->convert(out + x * pixel_size, pixels, (size_t)count * CHANNELS, canvas->map, INTERLEAVED);
+  size_t pixel_size = channels * canvas_element_size(canvas);
+  for (int32_t x = 0; x < count; x += PIECE) {
+    uint8_t pixels[PIECE * MAX_CHANNELS];
+    int32_t piece = MIN(count - x, PIECE);
+    dsp->interleave(pixels, planes + x, stride, piece, channels);
+    dsp->convert(out + x * pixel_size, pixels, (size_t)piece * channels, canvas->map, 0, channels);
   }
 }
 
-void canvas_put_row(const canvas *canvas, const dsp_kernels *dsp, int32_t y, const uint8_t *planes,
-                    size_t stride) {
-  if (canvas->layout == STOKER_LAYOUT_NCHW)
-    put_planar(canvas, dsp, y, planes, stride);
+void canvas_put_pixels(const canvas *canvas, const dsp_kernels *dsp, int32_t first, int32_t count,
+                       const uint8_t *planes, size_t stride) {
+  uint8_t *out = canvas_element(canvas, 0, first);
+  if (canvas->layout == STOKER_LAYOUT_NCHW || canvas->channels == 1)
+    put_planar(canvas, dsp, out, count, planes, stride);
   else
-    put_interleaved(canvas, dsp, y, planes, stride);
+    put_interleaved(canvas, dsp, out, count, planes, stride);
 }

@@ -12,24 +12,48 @@ static axis_map whole_axis(int32_t size) {
   return (axis_map){.size = size, .scaled = size, .count = size};
 }
 
-static plan_op *add_view(plan *plan, int32_t width, int32_t height) {
-  plan->ops[plan->count++] =
-      (plan_op){OP_VIEW, width, height, .view = {whole_axis(width), whole_axis(height), false}};
-  return last_op(plan);
+plan_op *plan_append(plan *plan, op_kind kind) {
+  const plan_op *last = last_op(plan);
+  plan_op *op = &plan->ops[plan->count++];
+  *op = (plan_op){
+      .kind = kind, .width = last->width, .height = last->height, .channels = last->channels};
+  return op;
+}
+
+static plan_op *make_whole_view(plan_op *op) {
+  op->view = (plan_view){whole_axis(op->width), whole_axis(op->height), false};
+  return op;
+}
+
+static plan_op *add_view(plan *plan) {
+  return make_whole_view(plan_append(plan, OP_VIEW));
 }
 
 /* The last operation if it is a view, or else a new one. */
 static plan_op *open_view(plan *plan) {
-  plan_op *last = last_op(plan);
-  return last->kind == OP_VIEW ? last : add_view(plan, last->width, last->height);
+  return last_op(plan)->kind == OP_VIEW ? last_op(plan) : add_view(plan);
 }
 
-void geometry_begin(plan *plan, int32_t stored_width, int32_t stored_height, int orientation) {
-  bool swap = is_transposed(orientation);
-  plan->count = 0;
-  plan_op *op =
-      add_view(plan, swap ? stored_height : stored_width, swap ? stored_width : stored_height);
-  int flips = (orientation - 1) % 4;
+static border border_for(const plan *plan, border asked) {
+  const plan_input *input = &plan->input;
+  return input->is_mask ? (border){asked.mode, {input->mask_fill[0], input->mask_fill[1]}} : asked;
+}
+
+static stoker_filter filter_for(const plan *plan, stoker_filter asked) {
+  return plan->input.is_mask ? STOKER_FILTER_NEAREST : asked;
+}
+
+void geometry_begin(plan *plan, const plan_input *input) {
+  bool swap = is_transposed(input->orientation);
+  plan->count = 1;
+  plan->input = *input;
+  plan_op *op = plan->ops;
+  op->kind = OP_VIEW;
+  op->width = (int32_t)(swap ? input->height : input->width);
+  op->height = (int32_t)(swap ? input->width : input->height);
+  op->channels = input->channels;
+  make_whole_view(op);
+  int flips = (input->orientation - 1) % 4;
   op->view.x.mirror = flips == 1 || flips == 2;
   op->view.y.mirror = flips >= 2;
 }
@@ -73,8 +97,10 @@ void geometry_crop(plan *plan, rect window, border outside) {
     kept.height = clamp(window.y + window.height, kept.y + 1, last->height) - kept.y;
     crop_inside(plan, kept);
   }
-  plan->ops[plan->count++] = (plan_op){OP_PAD, window.width, window.height,
-                                       .pad = {kept.x - window.x, kept.y - window.y, outside}};
+  plan_op *op = plan_append(plan, OP_PAD);
+  op->width = window.width;
+  op->height = window.height;
+  op->pad = (plan_pad){kept.x - window.x, kept.y - window.y, border_for(plan, outside)};
 }
 
 /* The filter sees only what was kept so far, so a crop before a resize clips it. */
@@ -92,8 +118,9 @@ void geometry_resize(plan *plan, int32_t width, int32_t height, stoker_filter fi
   if (width == last_op(plan)->width && height == last_op(plan)->height)
     return;
   plan_op *op = open_view(plan);
-  if (axis_is_resampled(&op->view.x) || axis_is_resampled(&op->view.y))
-    op = add_view(plan, op->width, op->height);
+  if (view_resamples(&op->view))
+    op = add_view(plan);
+  filter = filter_for(plan, filter);
   resize_axis(&op->view.x, width, filter);
   resize_axis(&op->view.y, height, filter);
   /* Going down first is faster. But bicubic overshoots, and where the first pass clips that, only
@@ -108,14 +135,15 @@ void geometry_flip(plan *plan, bool horizontal) {
   (horizontal ? &view->x : &view->y)->mirror ^= 1;
 }
 
-void geometry_end(plan *plan, int orientation) {
-  if (!is_transposed(orientation))
+void geometry_end(plan *plan) {
+  if (!is_transposed(plan->input.orientation))
     return;
   /* Turning the view's output, not its input, keeps decoding in bands, and turns fewer pixels. */
   plan_op upright = plan->ops[0];
   memmove(&plan->ops[2], &plan->ops[1], (plan->count - 1) * sizeof *plan->ops);
   plan->count++;
-  plan->ops[0] = (plan_op){OP_VIEW, upright.height, upright.width,
+  plan->ops[0] = (plan_op){OP_VIEW, upright.height, upright.width, upright.channels,
                            .view = {upright.view.y, upright.view.x, !upright.view.across_first}};
-  plan->ops[1] = (plan_op){.kind = OP_TRANSPOSE, .width = upright.width, .height = upright.height};
+  plan->ops[1] = upright;
+  plan->ops[1].kind = OP_TRANSPOSE;
 }

@@ -8,8 +8,11 @@
 /* The most that an axis may be resized to, even if little of it is kept. */
 enum { MAX_SCALED_SIDE = 1 << 27 };
 
-/* Starts from the whole image, turned upright by an EXIF orientation. */
-void geometry_begin(plan *plan, int32_t stored_width, int32_t stored_height, int orientation);
+/* Starts from the whole image, turned upright by its orientation. */
+void geometry_begin(plan *plan, const plan_input *input);
+
+/* Appends an operation that keeps the size and the channels, for the caller to fill in. */
+plan_op *plan_append(plan *plan, op_kind kind);
 
 /* Whether `window` lies inside the image so far. */
 bool geometry_holds(const plan *plan, rect window);
@@ -21,6 +24,6 @@ void geometry_resize(plan *plan, int32_t width, int32_t height, stoker_filter fi
 void geometry_flip(plan *plan, bool horizontal);
 
 /* Restates the first view for the image as it is stored. */
-void geometry_end(plan *plan, int orientation);
+void geometry_end(plan *plan);
 
 #endif

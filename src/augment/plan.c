@@ -125,21 +125,20 @@ static stoker_status draw_step(plan *plan, const step *step, random_stream *rand
   return STOKER_OK;
 }
 
-stoker_status plan_draw(plan *plan, const stoker_transform *transform, const image_info *image,
-                        bool ignore_exif, uint64_t key, stoker_error *error) {
-  if (!image_size_is_valid(image->width, image->height) || image->orientation < 1 ||
-      image->orientation > 8)
+stoker_status plan_draw(plan *plan, const stoker_transform *transform, const plan_input *input,
+                        uint64_t key, stoker_error *error) {
+  if (!image_size_is_valid(input->width, input->height) || input->orientation < 1 ||
+      input->orientation > 8)
     return FAIL(error, STOKER_ERROR_CORRUPT, "its size (%u x %u) or orientation (%d) is malformed",
-                image->width, image->height, image->orientation);
+                input->width, input->height, input->orientation);
 
-  int orientation = ignore_exif ? 1 : image->orientation;
-  geometry_begin(plan, (int32_t)image->width, (int32_t)image->height, orientation);
+  geometry_begin(plan, input);
   for (int i = 0; i < transform->step_count; i++) {
     /* With a stream of its own, a step's draws don't depend on how many the others took. */
     random_stream random = {random_key(key, i)};
     TRY(draw_step(plan, &transform->steps[i], &random, error));
   }
-  geometry_end(plan, orientation);
+  geometry_end(plan);
 
   for (const plan_op *op = plan->ops; op <= plan_last(plan); op++)
     if (!image_size_is_valid(op->width, op->height))
@@ -148,4 +147,14 @@ stoker_status plan_draw(plan *plan, const stoker_transform *transform, const ima
                     "Resize a max_size.",
                     op->width, op->height);
   return STOKER_OK;
+}
+
+static bool axis_is_whole(const axis_map *axis, uint32_t size) {
+  return !axis_is_resampled(axis) && !axis->mirror && axis->count == (int32_t)size;
+}
+
+bool plan_is_identity(const plan *plan) {
+  const plan_view *view = &plan->ops[0].view;
+  return plan->count == 1 && axis_is_whole(&view->x, plan->input.width) &&
+         axis_is_whole(&view->y, plan->input.height);
 }

@@ -26,31 +26,52 @@ typedef struct {
 
 typedef struct {
   op_kind kind;
-  int32_t width, height; /* of its output */
+  int32_t width, height, channels; /* of its output */
   union {
     plan_view view;
     plan_pad pad;
   };
 } plan_op;
 
+/* The stored image that a plan starts from. */
+typedef struct {
+  uint32_t width, height;
+  int orientation; /* EXIF's, or 1 to ignore that */
+  int channels;    /* 1 to MAX_CHANNELS. A mask of 16 bits has two: its low and its high byte */
+  /* With its image's key, a mask gets the same geometry by nearest sampling, and nothing else. */
+  bool is_mask;
+  uint8_t mask_fill[2]; /* in place of every constant border */
+} plan_input;
+
 /* The first operation is always a view of the stored image, and each other takes the output of the
  * one before. A step adds at most two. */
 typedef struct {
   int count;
+  plan_input input;
   plan_op ops[2 * MAX_STEPS + 2];
 } plan;
 
 /* Draws the plan for one sample from its random key. Fails, with the cause alone, where the
  * transform can't take this image, or the image's column is malformed. */
-stoker_status plan_draw(plan *plan, const stoker_transform *transform, const image_info *image,
-                        bool ignore_exif, uint64_t key, stoker_error *error);
+stoker_status plan_draw(plan *plan, const stoker_transform *transform, const plan_input *input,
+                        uint64_t key, stoker_error *error);
 
 static inline const plan_op *plan_last(const plan *plan) {
   return &plan->ops[plan->count - 1];
 }
 
+/* Whether the sample is the whole stored image, unchanged. */
+bool plan_is_identity(const plan *plan);
+
+static inline bool view_resamples(const plan_view *view) {
+  return axis_is_resampled(&view->x) || axis_is_resampled(&view->y);
+}
+
 /* The part of its input that a view reads. */
 static inline rect view_source(const plan_view *view) {
+  if (!view_resamples(view))
+    return (rect){view->x.start + view->x.offset, view->y.start + view->y.offset, view->x.count,
+                  view->y.count};
   tap_window x = axis_span(&view->x), y = axis_span(&view->y);
   return (rect){x.first, y.first, x.taps, y.taps};
 }

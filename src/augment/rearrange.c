@@ -1,24 +1,29 @@
 #include "augment/rearrange.h"
 
+#include "augment/border.h"
+
 static void pad_row(uint8_t *out, int32_t width, const uint8_t *in, int32_t in_width,
                     const plan_pad *pad, uint8_t fill) {
   int32_t start = clamp(pad->left, 0, width), end = clamp(pad->left + in_width, 0, width);
   if (start < end)
     memcpy(out + start, in + (start - pad->left), end - start);
-  for (int32_t x = start ? 0 : end; x < width; x = x + 1 == start ? end : x + 1) {
-    int32_t source = border_source(pad->border.mode, x - pad->left, in_width);
-    out[x] = source < 0 ? fill : in[source];
+  if (pad->border.mode == STOKER_BORDER_CONSTANT) {
+    memset(out, fill, start);
+    memset(out + end, fill, width - end);
+    return;
   }
+  for (int32_t x = start ? 0 : end; x < width; x = x + 1 == start ? end : x + 1)
+    out[x] = in[border_source(pad->border.mode, x - pad->left, in_width)];
 }
 
 stoker_status pad_run(const plan_pad *pad, const canvas *in, const canvas *out,
                       byte_buffer *scratch, stoker_error *error) {
   const dsp_kernels *dsp = dsp_best();
   size_t stride = row_stride(out->width);
-  TRY(buffer_reserve(scratch, CHANNELS * stride, error));
+  TRY(buffer_reserve(scratch, out->channels * stride, error));
   for (int32_t y = 0; y < out->height; y++) {
     int32_t source = border_source(pad->border.mode, y - pad->top, in->height);
-    for (int channel = 0; channel < CHANNELS; channel++) {
+    for (int channel = 0; channel < out->channels; channel++) {
       uint8_t *row = scratch->data + channel * stride, fill = pad->border.fill[channel];
       if (source < 0)
         memset(row, fill, out->width);
@@ -35,11 +40,11 @@ stoker_status transpose_run(const canvas *in, const canvas *out, byte_buffer *sc
   /* Several rows are made together, so that each line of the input is fetched few times. */
   enum { STRIP = 16 };
   const dsp_kernels *dsp = dsp_best();
-  size_t stride = row_stride(out->width), row_size = CHANNELS * stride;
+  size_t stride = row_stride(out->width), row_size = out->channels * stride;
   TRY(buffer_reserve(scratch, STRIP * row_size, error));
   for (int32_t top = 0; top < out->height; top += STRIP) {
     int32_t rows = MIN(out->height - top, STRIP);
-    for (int channel = 0; channel < CHANNELS; channel++) {
+    for (int channel = 0; channel < out->channels; channel++) {
       const uint8_t *from = canvas_row(in, channel, 0) + top;
       uint8_t *restrict to = scratch->data + channel * stride;
       for (int32_t x = 0; x < out->width; x++, from += in->width)

@@ -2,11 +2,6 @@
 
 #include "augment/rearrange.h"
 
-static stoker_status next_decoded_row(void *decoder, uint8_t *row, size_t plane_stride,
-                                      stoker_error *error) {
-  return image_decoder_row(decoder, row, plane_stride, error);
-}
-
 typedef struct {
   const canvas *image;
   rect remaining;
@@ -16,7 +11,7 @@ static stoker_status next_canvas_row(void *context, uint8_t *row, size_t plane_s
                                      stoker_error *error) {
   (void)error;
   canvas_rows *rows = context;
-  for (int channel = 0; channel < CHANNELS; channel++)
+  for (int channel = 0; channel < rows->image->channels; channel++)
     memcpy(row + channel * plane_stride,
            canvas_row(rows->image, channel, rows->remaining.y) + rows->remaining.x,
            rows->remaining.width);
@@ -31,7 +26,7 @@ static stoker_status run_later_op(plan_runner *runner, const plan_op *op, const 
   if (op->kind == OP_TRANSPOSE)
     return transpose_run(in, out, &runner->scratch, error);
   canvas_rows rows = {in, view_source(&op->view)};
-  row_source source = {next_canvas_row, &rows, CHANNELS};
+  row_source source = {next_canvas_row, &rows, in->channels};
   return view_run(&runner->views, &op->view, &source, out, error);
 }
 
@@ -42,23 +37,23 @@ static stoker_status output_of(plan_runner *runner, const plan *plan, int i, con
     *out = *sample;
     return STOKER_OK;
   }
-  *out = (canvas){NULL, plan->ops[i].width, plan->ops[i].height, STOKER_LAYOUT_NCHW, NULL};
+  *out = (canvas){NULL,
+                  plan->ops[i].width,
+                  plan->ops[i].height,
+                  STOKER_LAYOUT_NCHW,
+                  NULL,
+                  plan->ops[i].channels,
+                  ROW_SLACK};
   TRY(buffer_reserve(&runner->between[i % 2], canvas_size(out), error));
   out->data = runner->between[i % 2].data;
   return STOKER_OK;
 }
 
-stoker_status plan_run(plan_runner *runner, const plan *plan, record_reader *record, uint16_t field,
-                       const image_info *image, const canvas *out, stoker_error *error) {
-  if (!runner->decoder && !(runner->decoder = image_decoder_create()))
-    return FAIL_MEMORY(error);
-  const plan_view *first = &plan->ops[0].view;
-  row_source source = {.next = next_decoded_row, .context = runner->decoder};
-  TRY(image_decoder_start(runner->decoder, record, field, image, view_source(first), &source.planes,
-                          error));
+stoker_status plan_run(plan_runner *runner, const plan *plan, const row_source *source,
+                       const canvas *out, stoker_error *error) {
   canvas result;
   TRY(output_of(runner, plan, 0, out, &result, error));
-  TRY(view_run(&runner->views, first, &source, &result, error));
+  TRY(view_run(&runner->views, &plan->ops[0].view, source, &result, error));
 
   for (int i = 1; i < plan->count; i++) {
     canvas in = result;
@@ -69,8 +64,6 @@ stoker_status plan_run(plan_runner *runner, const plan *plan, record_reader *rec
 }
 
 void plan_runner_free(plan_runner *runner) {
-  image_decoder_destroy(runner->decoder);
-  runner->decoder = NULL;
   view_runner_free(&runner->views);
   buffer_free(&runner->between[0]);
   buffer_free(&runner->between[1]);

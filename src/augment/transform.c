@@ -106,10 +106,10 @@ stoker_status stoker_transform_random_crop(stoker_transform *transform, int32_t 
   if (padding)
     added.random_crop.padding = (margins){padding[0], padding[1], padding[2], padding[3]};
   if (fill)
-    memcpy(added.random_crop.border.fill, fill, CHANNELS);
+    memcpy(added.random_crop.border.fill, fill, MAX_CHANNELS);
 
   /* Padding is done in bytes, before any scaling, which would change what a fill means. */
-  bool black = !fill || !(fill[0] | fill[1] | fill[2]);
+  bool black = !fill || !(fill[0] | fill[1] | fill[2] | fill[3]);
   if (pads && border == STOKER_BORDER_CONSTANT &&
       (transform->normalization_count || (transform->scaled && !black)))
     return REFUSE(error,
@@ -143,17 +143,19 @@ stoker_status stoker_transform_to_tensor(stoker_transform *transform, stoker_err
 
 stoker_status stoker_transform_normalize(stoker_transform *transform, const double *mean,
                                          const double *std, size_t count, stoker_error *error) {
-  if (count != 1 && count != CHANNELS)
-    return REFUSE(error, "Normalize: mean and std must have 1 or 3 values, not %zu", count);
+  if (count < 1 || count > MAX_CHANNELS)
+    return REFUSE(error, "Normalize: mean and std must have 1 to 4 values, not %zu", count);
   if (transform->normalization_count == MAX_NORMALIZATIONS)
     return REFUSE(error, "a transform can normalise at most %d times", MAX_NORMALIZATIONS);
   normalization added;
-  for (size_t channel = 0; channel < CHANNELS; channel++) {
+  for (size_t channel = 0; channel < MAX_CHANNELS; channel++) {
     added.mean[channel] = (float)mean[channel % count];
     added.std[channel] = (float)std[channel % count];
     if (!isfinite(added.mean[channel]) || !isfinite(added.std[channel]) || added.std[channel] == 0)
       return REFUSE(error, "Normalize: mean and std must be finite, and std not 0");
   }
+  if (count > 1)
+    transform->normalized_channels = (int)count;
   transform->scaled = true;
   transform->normalizations[transform->normalization_count++] = added;
   return STOKER_OK;

@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
   uint8_t mode; /* a stoker_border */
-  uint8_t fill[CHANNELS];
+  uint8_t fill[MAX_CHANNELS];
 } border;
 
 typedef struct {
@@ -59,9 +59,20 @@ struct stoker_transform {
   bool scaled;
   normalization normalizations[MAX_NORMALIZATIONS];
   int normalization_count;
+  int normalized_channels;          /* 0 if any number will do */
+  double mixup_alpha, cutmix_alpha; /* 0 for none */
 };
 
 /* Whether it takes an image of any size, and always gives the same size. */
 bool transform_fits_all_sizes(const stoker_transform *transform);
+
+static inline bool transform_has_mixup(const stoker_transform *transform) {
+  return transform->mixup_alpha > 0;
+}
+
+/* Whether it ends with MixUp or CutMix. */
+static inline bool transform_mixes(const stoker_transform *transform) {
+  return transform_has_mixup(transform) || transform->cutmix_alpha > 0;
+}
 
 #endif

@@ -18,7 +18,8 @@ static stoker_status place_rows(view_runner *runner, workspace *space, stoker_er
   space->in_stride = row_stride(filter_reach(space->across));
   space->out_stride = row_stride(space->across->count);
   space->ring_size = 2 * space->down->pairs;
-  size_t in_size = CHANNELS * space->in_stride, out_size = CHANNELS * space->out_stride;
+  size_t in_size = space->source->planes * space->in_stride;
+  size_t out_size = space->source->planes * space->out_stride;
   size_t slot_size = space->across_before ? out_size : in_size, slots = space->ring_size;
   TRY(buffer_reserve(&runner->rows, slots * slot_size + in_size + out_size, error));
   TRY(buffer_reserve(&runner->ring, 2 * slots * sizeof *space->ring, error));
@@ -74,8 +75,46 @@ static void put_row(const workspace *space, int32_t y, const uint8_t *const *row
   canvas_put_row(out, space->dsp, out_y, row, planes == 1 ? 0 : stride);
 }
 
+/* Pulls `count` rows into dense planes, `stride` apart. `spare` is a row for mirroring them, if
+ * any. */
+static stoker_status pull_plain_rows(const row_source *source, int32_t width, int32_t count,
+                                     uint8_t *planes, size_t stride, uint8_t *spare,
+                                     stoker_error *error) {
+  const dsp_kernels *dsp = dsp_best();
+  size_t spare_stride = row_stride(width);
+  for (int32_t y = 0; y < count; y++, planes += width) {
+    TRY(source->next(source->context, spare ? spare : planes, spare ? spare_stride : stride,
+                     error));
+    for (int plane = 0; spare && plane < source->planes; plane++)
+      dsp->mirror(planes + plane * stride, spare + plane * spare_stride, width);
+  }
+  return STOKER_OK;
+}
+
+/* A view that keeps its rows' size and order needs no filters, and is written in strips, so a small
+ * image costs little for each row. */
+static stoker_status run_plain(view_runner *runner, bool mirror, const row_source *source,
+                               const canvas *out, stoker_error *error) {
+  enum { STRIP_PIXELS = 4096 };
+  int32_t width = out->width, strip = MAX(STRIP_PIXELS / width, 1);
+  size_t stride = row_stride(strip * width);
+  TRY(buffer_reserve(&runner->rows, source->planes * (stride + row_stride(width)), error));
+  uint8_t *planes = runner->rows.data, *spare = mirror ? planes + source->planes * stride : NULL;
+  if (out->slack && source->planes == out->channels)
+    return pull_plain_rows(source, width, out->height, out->data, canvas_stride(out), spare, error);
+  for (int32_t y = 0; y < out->height; y += strip) {
+    int32_t rows = MIN(out->height - y, strip);
+    TRY(pull_plain_rows(source, width, rows, planes, stride, spare, error));
+    canvas_put_pixels(out, dsp_best(), y * width, rows * width, planes,
+                      source->planes == 1 ? 0 : stride);
+  }
+  return STOKER_OK;
+}
+
 stoker_status view_run(view_runner *runner, const plan_view *view, const row_source *source,
                        const canvas *out, stoker_error *error) {
+  if (!view_resamples(view) && !view->y.mirror)
+    return run_plain(runner, view->x.mirror, source, out, error);
   TRY(filter_build_across(&runner->across, &view->x, error));
   TRY(filter_build_down(&runner->down, &view->y, error));
   bool moves_across = axis_is_resampled(&view->x) || view->x.mirror;

@@ -6,11 +6,12 @@
 #include "augment/canvas.h"
 #include "augment/plan.h"
 
-/* Gives the rows of view_source, from the top, as image_decoder_row does. */
+/* Gives the rows of view_source, from the top, as image_decoder_row does: plane p at `row + p *
+ * plane_stride`, with ROW_SLACK bytes after each that may be overwritten. */
 typedef struct {
   stoker_status (*next)(void *context, uint8_t *row, size_t plane_stride, stoker_error *error);
   void *context;
-  int planes;
+  int planes; /* the image's channels, or 1 for gray that is to be repeated */
 } row_source;
 
 typedef struct {

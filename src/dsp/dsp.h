@@ -47,17 +47,25 @@ typedef struct {
   void (*resample_down)(uint8_t *out, const uint8_t *const *rows, size_t stride, int planes,
                         int32_t width, const filter *filter, int32_t index);
 
-  /* Makes all the filter's outputs for 1 or 3 planes. Each is read to filter_reach. */
+  /* Makes all the filter's outputs for each plane. Each is read to filter_reach. */
   void (*resample_across)(uint8_t *out, size_t out_stride, const uint8_t *in, size_t in_stride,
                           int planes, const filter *filter);
 
-  /* The last two write into batches, so they write nothing past their output. */
+  /* Writes a row's bytes in reverse. */
+  void (*mirror)(uint8_t *out, const uint8_t *in, int32_t count);
 
-  /* Weaves three planes, `stride` apart, into `count` pixels. */
-  void (*interleave)(uint8_t *out, const uint8_t *in, size_t stride, int32_t count);
+  /* The last three work on batches, so they touch nothing past the end. */
 
-  /* Turns `count` bytes of one channel, or of INTERLEAVED ones, into the map's floats. */
-  void (*convert)(void *out, const uint8_t *in, size_t count, const value_map *map, int channel);
+  /* Weaves 2 to 4 planes, `stride` apart, into `count` pixels. */
+  void (*interleave)(uint8_t *out, const uint8_t *in, size_t stride, int32_t count, int channels);
+
+  /* Turns `count` bytes into the map's floats. They are whole pixels of `channels` channels, from
+   * the map's channel `first` on. */
+  void (*convert)(void *out, const uint8_t *in, size_t count, const value_map *map, int first,
+                  int channels);
+
+  /* Puts `count` elements of `own` through mix_elements. */
+  void (*mix)(uint8_t *own, const uint8_t *other, size_t count, float weight, stoker_dtype dtype);
 } dsp_kernels;
 
 /* The kernels of a level that the processor has. */

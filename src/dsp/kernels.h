@@ -21,7 +21,9 @@ void resample_kernels_avx2(dsp_kernels *kernels);
 void output_kernels_avx2(dsp_kernels *kernels);
 
 /* Vector versions leave the end of a row to these. */
-void interleave_c(uint8_t *out, const uint8_t *in, size_t stride, int32_t count);
-void convert_c(void *out, const uint8_t *in, size_t count, const value_map *map, int channel);
+void interleave_c(uint8_t *out, const uint8_t *in, size_t stride, int32_t count, int channels);
+void convert_c(void *out, const uint8_t *in, size_t count, const value_map *map, int first,
+               int channels);
+void mix_c(uint8_t *own, const uint8_t *other, size_t count, float weight, stoker_dtype dtype);
 
 #endif

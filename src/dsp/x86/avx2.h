@@ -35,6 +35,12 @@ ALWAYS_INLINE __m128i high_half(__m256i value) {
   return _mm256_extracti128_si256(value, 1);
 }
 
+/* Stores eight 32-bit values as bytes, saturated. */
+ALWAYS_INLINE void store_bytes(void *to, __m256i values) {
+  __m128i words = _mm_packs_epi32(low_half(values), high_half(values));
+  _mm_storeu_si64(to, _mm_packus_epi16(words, words));
+}
+
 /* For each pair of 16-bit values (a, b): a * low + b * high, in 32 bits. */
 ALWAYS_INLINE __m256i dot_pairs(__m256i pairs, int low, int high) {
   uint32_t factors = ((uint32_t)low & 0xFFFF) | (uint32_t)high << 16;

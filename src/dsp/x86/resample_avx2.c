@@ -72,11 +72,11 @@ typedef struct {
 } across_shape;
 
 /* The sums of eight outputs of each plane, where a group's inputs lie close together. */
-ALWAYS_INLINE void sum_narrow(__m256i sums[CHANNELS], across_shape shape, const filter *filter,
+ALWAYS_INLINE void sum_narrow(__m256i sums[RGB_CHANNELS], across_shape shape, const filter *filter,
                               size_t x) {
   const uint8_t *low = shape.in + filter->group_first[x / FILTER_GROUP];
   const uint8_t *high = shape.in + filter->group_first[x / FILTER_GROUP + 1];
-  __m256i picks = load(filter->picks + x), inputs[CHANNELS];
+  __m256i picks = load(filter->picks + x), inputs[RGB_CHANNELS];
   for (ptrdiff_t pair = 0; pair < shape.pairs; pair++) {
     __m256i weights = load(filter->weights + pair * filter->padded + x);
     UNROLL for (int plane = 0; plane < shape.planes; plane++) {
@@ -92,7 +92,7 @@ ALWAYS_INLINE void sum_narrow(__m256i sums[CHANNELS], across_shape shape, const 
 }
 
 /* The same, where each output has enough taps to fill vectors by itself. */
-ALWAYS_INLINE void sum_dense(__m256i sums[CHANNELS], across_shape shape, const filter *filter,
+ALWAYS_INLINE void sum_dense(__m256i sums[RGB_CHANNELS], across_shape shape, const filter *filter,
                              size_t x) {
   for (int plane = 0; plane < shape.planes; plane++) {
     __m256i parts[8] = {0};
@@ -117,7 +117,7 @@ ALWAYS_INLINE void across(uint8_t *restrict out, size_t out_stride, across_shape
                           const filter *filter) {
   const __m256i in_order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
   for (size_t x = 0; x < (size_t)filter->padded; x += FILTER_BLOCK) {
-    __m256i sums[2][CHANNELS] = {0}, words[CHANNELS];
+    __m256i sums[2][RGB_CHANNELS] = {0}, words[RGB_CHANNELS];
     UNROLL for (size_t half = 0; half < 2; half++) {
       if (narrow)
         sum_narrow(sums[half], shape, filter, x + 8 * half);
@@ -159,10 +159,13 @@ static void resample_across(uint8_t *out, size_t out_stride, const uint8_t *in, 
                             int planes, const filter *table) {
   /* In a copy, the compiler can see that stores to `out` change none of its members. */
   const filter copy = *table;
-  if (planes == 1)
-    across_planes(out, out_stride, in, in_stride, 1, &copy);
-  else
-    across_planes(out, out_stride, in, in_stride, CHANNELS, &copy);
+  if (planes == RGB_CHANNELS) {
+    across_planes(out, out_stride, in, in_stride, RGB_CHANNELS, &copy);
+    return;
+  }
+  for (int plane = 0; plane < planes; plane++)
+    across_planes(out + plane * out_stride, out_stride, in + plane * in_stride, in_stride, 1,
+                  &copy);
 }
 
 void resample_kernels_avx2(dsp_kernels *kernels) {

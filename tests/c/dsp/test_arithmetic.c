@@ -128,7 +128,7 @@ static void test_weights_never_change(void **state) {
 
 static void test_imagenet_normalization_needs_no_table(void **state) {
   (void)state;
-  const normalization imagenet = {{0.485F, 0.456F, 0.406F}, {0.229F, 0.224F, 0.225F}};
+  const normalization imagenet = {{0.485F, 0.456F, 0.406F, 0}, {0.229F, 0.224F, 0.225F, 1}};
   for (size_t count = 0; count <= 1; count++) {
     value_map map;
     value_map_build(&map, STOKER_DTYPE_FLOAT32, true, &imagenet, count);

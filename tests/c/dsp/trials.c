@@ -174,7 +174,7 @@ static void draw_down(trial_data *data, random_stream *random, bool usual) {
   if (filter_build_down(&data->filter, &map, NULL) != STOKER_OK)
     abort();
   data->index = usual ? 1 : between(random, 0, map.count - 1);
-  data->planes = usual || between(random, 0, 1) ? 3 : 1;
+  data->planes = usual ? 3 : between(random, 1, MAX_CHANNELS);
   int rows = (int)round_up(data->filter.taps[data->index], 2);
   draw_rows(data, random, rows * data->planes, draw_width(random, usual));
   for (int row = 0; row < rows; row++)
@@ -192,7 +192,7 @@ static void draw_across(trial_data *data, random_stream *random, bool usual) {
   axis_map map = draw_axis(random, usual, 24);
   if (filter_build_across(&data->filter, &map, NULL) != STOKER_OK)
     abort();
-  data->planes = usual || between(random, 0, 1) ? 3 : 1;
+  data->planes = usual ? 3 : between(random, 1, MAX_CHANNELS);
   draw_rows(data, random, data->planes, filter_reach(&data->filter));
   expect(data, data->planes, map.count, ROW_SLACK);
 }
@@ -206,36 +206,37 @@ static size_t run_across(const dsp_kernels *dsp, trial_data *data) {
 /* ---- Output ---- */
 
 static void draw_interleave(trial_data *data, random_stream *random, bool usual) {
-  draw_rows(data, random, 3, usual ? USUAL_OUTPUT : draw_width(random, false));
-  expect(data, 1, CHANNELS * data->count, 0);
+  data->planes = usual ? 3 : between(random, 2, MAX_CHANNELS);
+  draw_rows(data, random, data->planes, usual ? USUAL_OUTPUT : draw_width(random, false));
+  expect(data, 1, data->planes * data->count, 0);
 }
 
 static size_t run_interleave(const dsp_kernels *dsp, trial_data *data) {
-  dsp->interleave(data->out, data->in, data->in_stride, data->count);
+  dsp->interleave(data->out, data->in, data->in_stride, data->count, data->planes);
   return 0;
 }
 
 static void draw_convert(trial_data *data, random_stream *random, bool usual) {
   normalization steps[2];
-  for (int i = 0; i < 2 * CHANNELS; i++) {
-    steps[i / CHANNELS].mean[i % CHANNELS] = (float)random_unit(random);
+  for (int i = 0; i < 2 * MAX_CHANNELS; i++) {
+    steps[i / MAX_CHANNELS].mean[i % MAX_CHANNELS] = (float)random_unit(random);
     /* From so small that float16 overflows, to so large that it underflows. */
-    steps[i / CHANNELS].std[i % CHANNELS] =
+    steps[i / MAX_CHANNELS].std[i % MAX_CHANNELS] =
         __builtin_ldexpf(1 + (float)random_unit(random), usual ? -3 : between(random, -20, 24));
   }
   stoker_dtype dtype =
       usual ? STOKER_DTYPE_FLOAT16 : between(random, STOKER_DTYPE_FLOAT32, STOKER_DTYPE_BFLOAT16);
   value_map_build(&data->map, dtype, usual || between(random, 0, 3), steps,
                   usual ? 1 : between(random, 0, 2));
-  data->index = usual ? INTERLEAVED : between(random, 0, INTERLEAVED);
-  data->count = (usual ? USUAL_OUTPUT : draw_width(random, false)) *
-                (data->index == INTERLEAVED ? CHANNELS : 1);
+  data->planes = usual ? 3 : between(random, 1, MAX_CHANNELS);
+  data->index = usual ? 0 : between(random, 0, MAX_CHANNELS - data->planes);
+  data->count = (usual ? USUAL_OUTPUT : draw_width(random, false)) * data->planes;
   draw_bytes(data, random, data->count);
   expect(data, 1, data->count * dtype_size(dtype), 0);
 }
 
 static size_t run_convert(const dsp_kernels *dsp, trial_data *data) {
-  dsp->convert(data->out, data->in, data->count, &data->map, data->index);
+  dsp->convert(data->out, data->in, data->count, &data->map, data->index, data->planes);
   return 0;
 }
 
