@@ -3,23 +3,10 @@ python = import('python').find_installation(modules: ['cffi'], pure: false)
 package_dir = python.get_install_dir() / 'stoker'
 tag = 'python-runtime'
 
-python.install_sources(
-  'stoker/__init__.py',
-  'stoker/_arguments.py',
-  'stoker/_dataset.py',
-  'stoker/_declarations.pyi',
-  'stoker/_engine.py',
-  'stoker/_errors.py',
-  'stoker/_library.py',
-  'stoker/_loader.py',
-  'stoker/_pack.py',
-  'stoker/_passes.py',
-  'stoker/_progress.py',
-  'stoker/_steps.py',
-  'stoker/_tensor.py',
-  'stoker/py.typed',
-  'stoker/transforms.py',
-  subdir: 'stoker',
+install_subdir(
+  'stoker',
+  install_dir: python.get_install_dir(),
+  exclude_directories: ['__pycache__', 'transforms/__pycache__'],
   install_tag: tag,
 )
 

@@ -9,6 +9,8 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from stoker._library import CData, ffi
+
 INT32_MAX = 2**31 - 1
 INT64_MAX = 2**63 - 1
 UINT64_MAX = 2**64 - 1
@@ -76,6 +78,20 @@ def c_string(name: str, value: bytes) -> bytes:
     if not value or b"\0" in value:
         raise ValueError(f"{name} must not be empty or hold a null character")
     return value
+
+
+def c_text(name: str, value: object) -> bytes:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a text, not {value!r}")
+    return c_string(name, value.encode("utf-8", "surrogateescape"))
+
+
+def c_strings(name: str, values: Iterable[str], kept: list[CData]) -> CData:
+    """An array of C strings. C structs don't keep what they point at alive: `kept` does."""
+    strings = [ffi.new("char[]", c_text(name, value)) for value in values]
+    array = ffi.new("char *[]", strings)
+    kept += [strings, array]
+    return array
 
 
 def path(name: str, value: Path) -> bytes:

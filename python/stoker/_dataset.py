@@ -1,25 +1,21 @@
-"""Packed data sets."""
+"""Data sets, packed or in memory."""
 
 import functools
 import operator
-import os
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal, overload
+import types
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal, overload
 
 import numpy as np
 import numpy.typing as npt
 
-from stoker import _arguments, _tensor
-from stoker._library import CData, Handle, call, default_options, ffi, lib, text
+from stoker import _arguments, _fields, _splitting, _values
+from stoker._arrays import Arrays
+from stoker._fields import Field
+from stoker._library import CData, Handle, call, ffi, lib, text
+from stoker._origins import Directory, Origin, Reading
 
-_IGNORES_EXIF = {"apply": False, "ignore": True}
-
-
-def _anchored(path: bytes) -> bytes:
-    """The same place after a change of directory, since shards are opened as they are needed."""
-    if os.path.isabs(path) or b"://" in path:
-        return path
-    return os.path.join(os.getcwdb(), path)
+_Records = npt.NDArray[np.int64]
 
 
 def _record_numbers(indices: Iterable[int], length: int) -> npt.NDArray[np.int64]:
@@ -39,68 +35,125 @@ def _record_numbers(indices: Iterable[int], length: int) -> npt.NDArray[np.int64
 class Dataset:
     """A packed data set. Threads may share it, and it can be pickled.
 
-    Photos are turned upright by their EXIF orientation, unless `exif` is "ignore".
+    Args:
+        path: Its folder.
+        exif: "apply" turns photos upright by their EXIF orientation, and "ignore" doesn't.
+        channels: 1 gives luma, 3 repeats gray and drops alpha, and 4 keeps alpha. By default, as
+            the image field says.
+        value_range: The two 16-bit samples that become 0 and 255, such as (0, 4095) for 12-bit
+            scans. By default, samples keep their high byte.
     """
 
     __module__ = "stoker"
 
     def __init__(
-        self, path: _arguments.Path, *, exif: Literal["apply", "ignore"] = "apply"
+        self,
+        path: _arguments.Path,
+        *,
+        exif: Literal["apply", "ignore"] = "apply",
+        channels: int | None = None,
+        value_range: tuple[int, int] | None = None,
     ) -> None:
-        ignore_exif = _arguments.choice("exif", exif, _IGNORES_EXIF)
-        self.__setstate__((_anchored(_arguments.path("path", path)), ignore_exif, None))
+        self.__setstate__((Directory(path), Reading(exif, channels, value_range), None))
 
-    def __getstate__(self) -> tuple[bytes, bool, npt.NDArray[np.int64] | None]:
-        return self._path, self._ignore_exif, self._records
+    @classmethod
+    def from_arrays(
+        cls,
+        x: npt.ArrayLike,
+        y: npt.ArrayLike | None = None,
+        *,
+        masks: npt.ArrayLike | None = None,
+        classes: Iterable[str] | None = None,
+        layout: Literal["NHWC", "NCHW"] = "NHWC",
+        channels: int | None = None,
+        value_range: tuple[int, int] | None = None,
+        **fields: npt.ArrayLike,
+    ) -> "Dataset":
+        """A data set that borrows arrays, also memory-mapped or strided ones.
 
-    def __setstate__(self, state: tuple[bytes, bool, npt.NDArray[np.int64] | None]) -> None:
-        self._path, self._ignore_exif, self._records = state
-        self._handle = self._open()
+        Args:
+            x: Images of uint8 or uint16, with 1, 3 or 4 channels, or N x H x W for one. They are
+                never copied. Any other array is served as it is, and can't be transformed.
+            y: Labels: integers, names, floats or vectors. Integers from 0 to 65,535 are classes.
+            masks: N x H x W class numbers. They are copied unless they are uint8 or uint16.
+            classes: The names of the classes, in order.
+            layout: That of `x`: "NHWC" or "NCHW".
+            channels: As for a packed data set. By default, those of `x`.
+            value_range: As for a packed data set.
+            fields: Further arrays, by name, with a row for each image.
+        """
+        origin = Arrays(x, y, masks, classes, layout, fields)
+        dataset = object.__new__(cls)
+        dataset.__setstate__((origin, Reading("apply", channels, value_range), None))
+        return dataset
+
+    def __getstate__(self) -> tuple[Origin, Reading, _Records | None]:
+        return self._origin, self._reading, self._records
+
+    def __setstate__(self, state: tuple[Origin, Reading, _Records | None]) -> None:
+        self._origin, self._reading, self._records = state
+        self._opened = self._open()
 
     def _open(self) -> Handle:
-        options = default_options("stoker_dataset_options")
-        options.ignore_exif = self._ignore_exif
-        out = ffi.new("stoker_dataset **")
-        call(lib.stoker_dataset_open, self._path, options, out)
-        whole = Handle(out[0], lib.stoker_dataset_close)
-        return whole if self._records is None else _open_subset(whole.pointer, self._records)
+        whole = self._origin.open(self._reading.options())
+        return whole if self._records is None else _open_subset(whole, self._records)
+
+    @property
+    def _handle(self) -> Handle:
+        if self._opened.inherited:
+            self._opened = self._open()
+        return self._opened
 
     @property
     def _pointer(self) -> CData:
-        if self._handle.inherited:
-            self._handle = self._open()
         return self._handle.pointer
 
     def __len__(self) -> int:
         return int(lib.stoker_dataset_size(self._pointer))
 
-    def __getitem__(self, index: int) -> tuple[npt.NDArray[np.uint8], int]:
-        """The whole image, as height x width x 3 bytes of RGB, and its label."""
-        index = _arguments.index(index, len(self), "records")
-        label = ffi.new("int64_t *")
-        call(lib.stoker_dataset_labels, self._pointer, index, 1, label)
-        image = ffi.new("stoker_tensor **")
-        call(lib.stoker_dataset_image, self._pointer, index, image)
-        return _tensor.adopt(image[0]), label[0]
+    def __getitem__(self, index: int) -> tuple[npt.NDArray[Any], Any]:
+        """The whole image, as height x width x channels bytes, and its label, or -1 for none."""
+        return self.get(index), self.get(index, "label") if "label" in self.fields else -1
 
-    def __iter__(self) -> Iterator[tuple[npt.NDArray[np.uint8], int]]:
+    def __iter__(self) -> Iterator[tuple[npt.NDArray[Any], Any]]:
         return map(self.__getitem__, range(len(self)))
 
     def __repr__(self) -> str:
-        return f"<stoker.Dataset of {len(self)} records from {os.fsdecode(self._path)!r}>"
+        return f"<stoker.Dataset of {len(self)} records from {self._origin}>"
+
+    @functools.cached_property
+    def fields(self) -> Mapping[str, Field]:
+        """What each record holds, by name and in order."""
+        return types.MappingProxyType(_fields.of_dataset(self._pointer))
+
+    def _field(self, name: str) -> Field:
+        if name not in self.fields:
+            raise ValueError(f"there is no field {name!r}. Choose from: {', '.join(self.fields)}")
+        return self.fields[name]
+
+    def get(self, index: int, field: str = "image") -> Any:
+        """One field of one record, or None if the record has no value for it."""
+        index = _arguments.index(index, len(self), "records")
+        return _values.one(self._handle, field, self._field(field), index)
+
+    def column(self, field: str) -> Any:
+        """One field of every record: an array, or a list if the values may differ in size."""
+        return _values.every(self._handle, field, self._field(field))
 
     @functools.cached_property
     def classes(self) -> list[str]:
         """The classes' names. A label is a place in this list."""
-        count = lib.stoker_dataset_class_count(self._pointer)
-        return [text(lib.stoker_dataset_class_name(self._pointer, i)) for i in range(count)]
+        return list(self.fields["label"].classes) if "label" in self.fields else []
 
     @functools.cached_property
-    def targets(self) -> npt.NDArray[np.int64]:
-        """Every record's label, or -1 where it has no class. Read-only."""
-        labels = np.empty(len(self), np.int64)
-        room = ffi.from_buffer("int64_t[]", labels)
-        call(lib.stoker_dataset_labels, self._pointer, 0, len(labels), room)
+    def targets(self) -> Any:
+        """Every record's label, as a batch holds it, or -1 where it has no class. Read-only."""
+        if "label" in self.fields:
+            labels = self.column("label")
+        else:
+            labels = np.full(len(self), -1, np.int64)
+        if isinstance(labels, list):
+            return tuple(labels)
         labels.flags.writeable = False
         return labels
 
@@ -113,17 +166,53 @@ class Dataset:
         """A data set of these records, in this order. Repeats are allowed."""
         numbers = _record_numbers(indices, len(self))
         subset = object.__new__(Dataset)
-        subset._path, subset._ignore_exif = self._path, self._ignore_exif
+        subset._origin, subset._reading = self._origin, self._reading
         subset._records = numbers if self._records is None else self._records[numbers]
-        subset._handle = _open_subset(self._pointer, numbers)
+        subset._opened = _open_subset(self._handle, numbers)
         return subset
 
+    def split(
+        self,
+        *sizes: float | Sequence[float],
+        seed: int = 0,
+        stratify: bool | str | npt.ArrayLike | None = False,
+        groups: bool | str | npt.ArrayLike | None = None,
+    ) -> tuple["Dataset", ...]:
+        """Deals the records at random into subsets, the same way on every machine.
 
-def _open_subset(dataset: CData, numbers: npt.NDArray[np.int64]) -> Handle:
+        Args:
+            sizes: Fractions that add up to 1, or counts that add up to the length. A single size
+                gives two subsets, of which the second is the rest.
+            seed: Decides the deal.
+            stratify: True, a field's name or an array: each subset gets its share of each label
+                or value. The largest gets at least one record of each.
+            groups: A field's name or an array: records with the same value stay together, so
+                sizes are approximate. By default the field "group", if any. False turns that off.
+        """
+        if groups is None:
+            groups = "group" in self.fields
+        parts = _splitting.split(
+            _splitting.counts(sizes, len(self)),
+            _arguments.integer("seed", seed, 0, _arguments.UINT64_MAX),
+            strata=self._codes("stratify", stratify, "label"),
+            groups=self._codes("groups", groups, "group"),
+        )
+        return tuple(map(self.subset, parts))
+
+    def _codes(self, argument: str, value: object, usual_field: str) -> _Records | None:
+        if value is None or value is False:
+            return None
+        if value is True:
+            value = usual_field
+        values = self.column(value) if isinstance(value, str) else value
+        return _splitting.codes(argument, values, len(self))
+
+
+def _open_subset(dataset: Handle, numbers: _Records) -> Handle:
     indices = ffi.from_buffer("int64_t[]", numbers)
     out = ffi.new("stoker_dataset **")
-    call(lib.stoker_dataset_subset, dataset, indices, len(numbers), out)
-    return Handle(out[0], lib.stoker_dataset_close)
+    call(lib.stoker_dataset_subset, dataset.pointer, indices, len(numbers), out)
+    return Handle(out[0], lib.stoker_dataset_close, dataset.borrowed)
 
 
 class _Keys(Sequence[str]):

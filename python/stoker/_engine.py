@@ -1,11 +1,15 @@
 """Makes a C loader safe to use from Python: across threads, forks, signals and Ctrl-C."""
 
+import itertools
 import threading
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
 
-from stoker import _tensor
-from stoker._library import CData, Handle, call, failure, ffi, lib, text
+from stoker import _arguments, _tensor
+from stoker._library import CData, Handle, call, default_options, failure, ffi, lib, text
+
+Batch: TypeAlias = tuple[Any, ...]
+Options: TypeAlias = Mapping[str, Any]  # members of stoker_loader_options, by name
 
 # Python runs signal handlers only between calls into C, so no call waits longer than this.
 _WAIT_MS = 20
@@ -25,11 +29,16 @@ def _new_slot() -> Handle:
 class Engine:
     """Owns a stoker_loader. Dropping it closes the loader."""
 
-    def __init__(self, dataset: CData, options: CData) -> None:
+    def __init__(self, dataset: Handle, fields: Sequence[str], options: Options) -> None:
+        struct = default_options("stoker_loader_options")
+        for member, value in options.items():
+            setattr(struct, member, value)
+        kept: list[CData] = []
+        struct.fields = _arguments.c_strings("a field", fields, kept)
+        struct.field_count = len(fields)
         out = ffi.new("stoker_loader **")
-        call(lib.stoker_loader_create, dataset, options, out)
-        self._loader = Handle(out[0], lib.stoker_loader_close)
-        self._field_count: int = options.field_count
+        call(lib.stoker_loader_create, dataset.pointer, struct, out)
+        self._loader = Handle(out[0], lib.stoker_loader_close, dataset.borrowed)
         self._closed = False
         # Reentrant, since a signal handler may save the state or close the loader during a wait.
         self._lock = threading.RLock()
@@ -38,7 +47,7 @@ class Engine:
         # Ctrl-C strikes as a wait ends, perhaps with a batch taken from C but not yet delivered.
         # It stays for the next call, in the slot or as fields, and the place is the one before it.
         self._slot = _new_slot()
-        self._fields: tuple[Any, ...] | None = None
+        self._fields: Batch | None = None
         self._state_before = ""
 
     @property
@@ -66,6 +75,7 @@ class Engine:
         if not self._loader.inherited:
             with self._lock:
                 self._loader.pointer = self._slot.pointer = self._fields = None
+                self._loader.borrowed = None
 
     def number(self, function: Callable[[CData], int]) -> int:
         with self.lock:
@@ -94,8 +104,11 @@ class Engine:
             self._call(function, place)
             self._slot, self._fields = _new_slot(), None
 
-    def next(self) -> tuple[Any, ...] | None:
-        """Waits for the next batch. Gives None at the end of the epoch."""
+    def next(self, finish: Callable[[Batch, str], Batch] | None = None) -> Batch | None:
+        """Waits for the next batch. Gives None at the end of the epoch.
+
+        `finish` gets the tensors and the state before them. If it raises, they stay undelivered.
+        """
         with self.lock:
             slot = self._slot.pointer
             if not slot[0] and not self._fields:
@@ -103,22 +116,28 @@ class Engine:
                 while self._call(lib.stoker_loader_next, _WAIT_MS, slot) == lib.STOKER_AGAIN:
                     pass
             if slot[0]:
-                self._fields = self._unpack(slot[0])
+                self._fields = _unpack(slot[0])
                 _empty(slot)
-            fields, self._fields = self._fields, None
-            return fields
+            batch = self._fields
+            if batch and finish:
+                batch = finish(batch, self._state_before)
+            self._fields = None
+            return batch
 
-    def batch(self, index: int) -> tuple[Any, ...]:
+    def batch(self, index: int) -> Batch:
         slot = _new_slot()
         while not slot.pointer[0]:
             self._call(lib.stoker_loader_batch, index, _WAIT_MS, slot.pointer)
-        return self._unpack(slot.pointer[0])
+        return _unpack(slot.pointer[0])
 
-    def _unpack(self, batch: CData) -> tuple[Any, ...]:
-        """Each tensor is held by itself, so keeping the labels doesn't keep the pixels."""
-        fields = []
-        for field in range(self._field_count):
-            tensor = lib.stoker_batch_field(batch, field)
-            lib.stoker_tensor_retain(tensor)
-            fields.append(_tensor.adopt(tensor))
-        return tuple(fields)
+
+def _unpack(batch: CData) -> Batch:
+    """Each tensor is held by itself, so keeping the labels doesn't keep the pixels."""
+    tensors = []
+    for field in itertools.count():
+        tensor = lib.stoker_batch_field(batch, field)
+        if not tensor:
+            break
+        lib.stoker_tensor_retain(tensor)
+        tensors.append(_tensor.adopt(tensor))
+    return tuple(tensors)

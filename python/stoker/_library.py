@@ -1,5 +1,6 @@
 """Loads the C libraries, turns their statuses into exceptions, and owns their handles."""
 
+import functools
 import os
 import weakref
 from collections.abc import Callable
@@ -20,6 +21,13 @@ def load(name: str) -> Any:
 
 
 lib = load("libstoker.so")
+
+
+@functools.cache
+def pack_library() -> Any:
+    """Loaded on first use, so that a trainer never pays for the packer's dependencies."""
+    return load("libstoker-pack.so")
+
 
 _EXCEPTIONS: dict[int, type[Exception]] = {
     lib.STOKER_ERROR_ARGUMENT: ValueError,
@@ -61,10 +69,18 @@ class Handle:
 
     A forked child has the object's locks but not the threads that may hold them. There the handle
     is `inherited`: the object must not be used, and is never closed.
+
+    `borrowed` is whatever owns memory that the object points at. It lives until that is closed.
     """
 
-    def __init__(self, pointer: CData, close: Callable[[CData], None]) -> None:
-        self.pointer: CData = ffi.gc(pointer, close)
+    def __init__(
+        self, pointer: CData, close: Callable[[CData], None], borrowed: object = None
+    ) -> None:
+        # The destructor holds it, so it goes last whichever way the rest is collected. A partial
+        # runs no Python, in which a Ctrl-C could skip the closing.
+        destructor = functools.partial(close)
+        vars(destructor)["borrowed"] = self.borrowed = borrowed
+        self.pointer: CData = ffi.gc(pointer, destructor)
         self.inherited = False
         _handles.add(self)
 

@@ -2,23 +2,23 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
+import numpy.typing as npt
 
-from stoker import _arguments, _steps
+from stoker import _arguments, _fields, _preview, _steps, _weights
+from stoker._assembly import Assembly, usual_fields
+from stoker._augmentation import Augmentation
 from stoker._dataset import Dataset
-from stoker._engine import Engine
-from stoker._library import CData, default_options, ffi, lib
-from stoker._passes import Pass, Turns
+from stoker._engine import Batch, Engine, Options
+from stoker._library import ffi, lib
+from stoker._passes import Pass, Turns, apply
+from stoker._stats import Stats
 
-_DTYPES = {
-    "uint8": lib.STOKER_DTYPE_UINT8,
-    "float32": lib.STOKER_DTYPE_FLOAT32,
-    "float16": lib.STOKER_DTYPE_FLOAT16,
-    "bfloat16": lib.STOKER_DTYPE_BFLOAT16,
-}
+_ALL_CLASSES = -1
+_DTYPES = {name: _fields.DTYPES[name] for name in ("uint8", "float32", "float16", "bfloat16")}
 _LAYOUTS = {"NHWC": lib.STOKER_LAYOUT_NHWC, "NCHW": lib.STOKER_LAYOUT_NCHW}
 _SHUFFLES = {False: lib.STOKER_SHUFFLE_NONE, True: lib.STOKER_SHUFFLE_RECORDS}
 _PADS = {None: lib.STOKER_PAD_AUTO, False: lib.STOKER_PAD_NONE, True: lib.STOKER_PAD_RANKS}
@@ -40,28 +40,56 @@ def _device(device: object) -> tuple[int, int]:
     return lib.STOKER_DEVICE_CUDA, _arguments.integer("the device's number", int(match[1] or 0), 0)
 
 
-def _field_names(fields: Sequence[str]) -> list[CData]:
+def _field_names(fields: Sequence[str] | None, dataset: Dataset) -> tuple[str, ...]:
+    if fields is None:
+        return usual_fields(dataset)
     if not isinstance(fields, list | tuple) or not all(isinstance(name, str) for name in fields):
         raise TypeError(f"fields must be a tuple of names like ('image', 'label'), not {fields!r}")
     if not fields:
         raise ValueError("fields must name at least one field")
-    return [ffi.new("char[]", _arguments.c_string("a field", name.encode())) for name in fields]
+    return tuple(fields)
+
+
+def _sampling(dataset: Dataset, weights: object, epoch_size: int | None) -> Options:
+    if weights is None:
+        if epoch_size is not None:
+            raise ValueError("epoch_size needs weights. For even ones, give np.ones(len(dataset))")
+        return {}
+    if epoch_size is not None:
+        epoch_size = _arguments.integer("epoch_size", epoch_size, 1, _arguments.INT64_MAX)
+    return {
+        "shuffle": lib.STOKER_SHUFFLE_RECORDS,
+        "weights": ffi.from_buffer("double[]", _weights.for_records(weights, dataset)),
+        "epoch_size": epoch_size or 0,
+    }
+
+
+def _one_hot(one_hot: object, num_classes: int | None) -> int:
+    if isinstance(one_hot, bool | np.bool_):
+        return num_classes or (_ALL_CLASSES if one_hot else 0)
+    width = _arguments.integer("one_hot", one_hot, 1)
+    if num_classes not in (None, width):
+        raise ValueError(f"one_hot is {width}, but the transform's num_classes is {num_classes}")
+    return width
 
 
 class Loader:
     """Streams batches of a data set. Each pass over it is the next epoch.
 
     A batch is a tuple with an item for each of `fields`: NumPy arrays on the CPU, DLPack objects
-    on a GPU. It is the holder's to keep and to change, also after the loader is closed.
+    on a GPU, a tuple of those for an image with several views, and a list for text or bytes. It is
+    the holder's to keep and to change, also after the loader is closed.
 
     Args:
         dataset: A Dataset, or the path of one.
         batch_size: The rows of a batch, on this rank.
-        transform: Steps from `stoker.transforms`. With none, all images must have one size.
+        transform: Steps from `stoker.transforms` or torchvision. With none, all images must have
+            one size.
         shuffle: Whether each epoch has a random order of its own.
         seed: Decides the order and the transforms' random values. Give all ranks the same.
         drop_last: Whether to leave out an epoch's last batch if it is short.
-        fields: Stored fields, "index" (the record's number) or "valid" (false for padding).
+        fields: Stored fields, "index" (the record's number) or "valid" (false for padding). By
+            default "image", "mask" and "label", as far as the data set has them.
         dtype: "uint8", "float32", "float16" or "bfloat16". By default uint8, or float32 if the
             transform scales or normalises.
         layout: "NHWC" or "NCHW".
@@ -72,6 +100,13 @@ class Loader:
         rank: Which of `world_size` shares of each epoch this loader gives.
         world_size: The number of ranks.
         pad: Whether to repeat records until all ranks have as many. By default, when shuffling.
+        weights: A number for each record, or "balanced" to give every class the same share.
+            Samples are then drawn at random, with replacement.
+        epoch_size: With `weights`, the samples of all ranks in an epoch. By default, one a record.
+        one_hot: Gives each label as a row of float32: True for one a class, or how many.
+        ignore_value: What a mask gets where its image is padded. By default 255.
+        batch_function: Takes each batch's tuple, and returns what the loop gets in its place. It
+            runs on the loop's thread.
     """
 
     __module__ = "stoker"
@@ -81,11 +116,11 @@ class Loader:
         dataset: Dataset | _arguments.Path,
         batch_size: int = 1,
         *,
-        transform: "_steps.Steps | None" = None,
+        transform: _steps.Steps = None,
         shuffle: bool = False,
         seed: int = 0,
         drop_last: bool = False,
-        fields: Sequence[str] = ("image", "label"),
+        fields: Sequence[str] | None = None,
         dtype: object = None,
         layout: Literal["NHWC", "NCHW"] = "NHWC",
         device: object = "cpu",
@@ -95,34 +130,48 @@ class Loader:
         rank: int = 0,
         world_size: int = 1,
         pad: bool | None = None,
+        weights: Literal["balanced"] | npt.ArrayLike | None = None,
+        epoch_size: int | None = None,
+        one_hot: bool | int = False,
+        ignore_value: int | None = None,
+        batch_function: Callable[[Batch], Any] | None = None,
     ) -> None:
-        # C structs don't keep what they point at alive: these variables do.
-        names = _field_names(fields)
-        name_array = ffi.new("char *[]", names)
-        steps = ffi.NULL if transform is None else _steps.build(transform)
-
-        options = default_options("stoker_loader_options")
-        options.transform = steps
-        options.fields, options.field_count = name_array, len(names)
-        options.batch_size = _arguments.integer("batch_size", batch_size, 1)
-        options.shuffle = _SHUFFLES[_arguments.flag("shuffle", shuffle)]
-        options.seed = _arguments.integer("seed", seed, 0, _arguments.UINT64_MAX)
-        options.drop_last = _arguments.flag("drop_last", drop_last)
-        options.dtype = _dtype(dtype)
-        options.layout = _arguments.choice("layout", layout, _LAYOUTS)
-        options.device, options.device_index = _device(device)
-        options.pin_memory = _arguments.flag("pin_memory", pin_memory)
-        options.threads = _arguments.count_or_automatic("threads", threads)
-        options.prefetch = _arguments.count_or_automatic("prefetch", prefetch)
-        options.world_size = _arguments.integer("world_size", world_size, 1)
-        options.rank = _arguments.integer("rank", rank, 0, options.world_size - 1)
-        options.pad = _PADS[None if pad is None else _arguments.flag("pad", pad)]
-
-        self._dataset = dataset if isinstance(dataset, Dataset) else Dataset(dataset)
-        self._batch_size: int = options.batch_size
-        self._engine = Engine(self._dataset._pointer, options)
+        if not (batch_function is None or callable(batch_function)):
+            raise TypeError(f"batch_function must be a function, not {batch_function!r}")
+        self._batch_function = batch_function
+        self._dataset = dataset = dataset if isinstance(dataset, Dataset) else Dataset(dataset)
+        self._fields = _field_names(fields, dataset)
+        self._augmentation = Augmentation(dataset, transform, ignore_value, dtype)
+        steps = self._augmentation.build()
+        world_size = _arguments.integer("world_size", world_size, 1)
+        # All that decides which record comes where.
+        self._order: Options = {
+            "batch_size": _arguments.integer("batch_size", batch_size, 1),
+            "shuffle": _SHUFFLES[_arguments.flag("shuffle", shuffle)],
+            "seed": _arguments.integer("seed", seed, 0, _arguments.UINT64_MAX),
+            "drop_last": _arguments.flag("drop_last", drop_last),
+            "world_size": world_size,
+            "rank": _arguments.integer("rank", rank, 0, world_size - 1),
+            "pad": _PADS[None if pad is None else _arguments.flag("pad", pad)],
+            **_sampling(dataset, weights, epoch_size),
+        }
+        device_kind, device_index = _device(device)
+        options = {
+            **self._order,
+            **self._augmentation.options(steps),
+            "one_hot": _one_hot(one_hot, steps.num_classes),
+            "dtype": _dtype(steps.dtype if dtype is None else dtype),
+            "layout": _arguments.choice("layout", layout, _LAYOUTS),
+            "device": device_kind,
+            "device_index": device_index,
+            "pin_memory": _arguments.flag("pin_memory", pin_memory),
+            "threads": _arguments.count_or_automatic("threads", threads),
+            "prefetch": _arguments.count_or_automatic("prefetch", prefetch),
+        }
+        self._assembly = Assembly(dataset, self._fields, options.get("view_count", 0), self._order)
+        self._engine = Engine(dataset._handle, self._assembly.tensor_fields, options)
         self._length = self._engine.number(lib.stoker_loader_length)
-        self._turns = Turns(self._engine, has_peers=options.world_size > 1)
+        self._turns = Turns(self._engine, has_peers=world_size > 1)
 
     @property
     def dataset(self) -> Dataset:
@@ -130,19 +179,50 @@ class Loader:
 
     @property
     def batch_size(self) -> int:
-        return self._batch_size
+        return int(self._order["batch_size"])
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """The names of a batch's items."""
+        return self._fields
+
+    @property
+    def samples(self) -> int:
+        """This rank's samples in a whole epoch, with padding, and before `drop_last`."""
+        order = self._order
+        size = order.get("epoch_size") or len(self._dataset)
+        pads = order["shuffle"] if order["pad"] == _PADS[None] else order["pad"] == _PADS[True]
+        return len(range(0 if pads else order["rank"], size, order["world_size"]))
 
     def __len__(self) -> int:
         """This rank's batches in a whole epoch."""
         return self._length
 
-    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+    def __iter__(self) -> Iterator[Any]:
         with self._engine.lock:
-            return Pass(self._engine, self._turns)
+            return Pass(self._engine, self._turns, self._assembly, self._batch_function)
 
-    def batch(self, index: int) -> tuple[Any, ...]:
+    def batch(self, index: int) -> Any:
         """Gives one batch of the current epoch, without moving the loader."""
-        return self._engine.batch(_arguments.index(index, len(self), "batches"))
+        index = _arguments.index(index, len(self), "batches")
+        with self._engine.lock:
+            batch = self._assembly.finish(self._engine.batch(index), self._engine.state(), index)
+        return apply(self._batch_function, batch)
+
+    def preview(self, count: int = 16) -> _preview.Preview:
+        """Draws the current epoch's first samples, with labels and masks, and moves nothing.
+
+        They are augmented as the trainer gets them, but not normalised, mixed or put through
+        `batch_function`. The result shows in a notebook, and has `save(path)`.
+        """
+        return _preview.of_loader(
+            self._dataset,
+            self._fields,
+            self._augmentation,
+            self._order,
+            self._engine.state(),
+            count,
+        )
 
     def set_epoch(self, epoch: int) -> None:
         """Makes the next pass this epoch. A state just loaded for that epoch keeps its place."""
@@ -163,13 +243,14 @@ class Loader:
             self._engine.move(lib.stoker_loader_restore, json.dumps(dict(state)).encode())
             self._turns.running = None
 
-    def stats(self) -> dict[str, Any]:
-        """Counts and times since the loader was made."""
-        return dict(json.loads(self._engine.string(lib.stoker_loader_stats)))
+    def stats(self) -> Stats:
+        """Counts and times since the loader was made: a dict, which prints as a verdict."""
+        return Stats(json.loads(self._engine.string(lib.stoker_loader_stats)))
 
     def close(self) -> None:
         """Stops the threads. Batches stay intact. Safe from any thread, and more than once."""
         self._engine.close()
+        self._assembly.close()
 
     def __enter__(self) -> "Loader":  # noqa: PYI034 (typing.Self needs Python 3.11)
         return self

@@ -1,26 +1,25 @@
-"""Packs a folder of images."""
+"""Packs files, or items from Python."""
 
-import functools
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
-from stoker import _arguments
+from stoker import _arguments, _writer
 from stoker._dataset import Dataset
-from stoker._library import CData, default_options, failure, ffi, lib, load, printable
+from stoker._fields import Field
+from stoker._library import CData, default_options, failure, ffi, lib, pack_library, printable, text
 from stoker._progress import Progress
 
 _STORES = {"fast": lib.STOKER_STORE_FAST, "original": lib.STOKER_STORE_ORIGINAL}
+_LABEL_TYPES = {"classes": lib.STOKER_LABELS_CLASSES, "numbers": lib.STOKER_LABELS_NUMBERS}
 
 
-@functools.cache
-def _pack_library() -> Any:
-    """Loaded on first use, so that a trainer never pays for the packer's dependencies."""
-    return load("libstoker-pack.so")
-
-
-def _run(source: bytes, out: bytes, options: CData, progress: Progress) -> None:
+def _run(source: bytes, out: bytes, options: CData, progress: Progress) -> list[str]:
+    """Gives the splits that are in `out`. An empty name stands for `out` itself."""
     # An exception can't pass through C. One from a callback, such as Ctrl-C, cancels the packing
     # and is raised afterwards.
     raised: list[BaseException] = []
+    splits: list[str] = []
 
     def keep(_type: object, exception: BaseException, _traceback: object) -> None:
         raised.append(exception)
@@ -32,22 +31,51 @@ def _run(source: bytes, out: bytes, options: CData, progress: Progress) -> None:
     def on_warning(_context: CData, message: CData) -> None:
         progress.warn(printable(message))
 
+    def on_done(_context: CData, split: CData, _counts: CData) -> None:
+        splits.append(text(split))
+
     callbacks = (
         ffi.callback(ffi.typeof(options.progress), on_progress, error=1, onerror=keep),
         ffi.callback(ffi.typeof(options.warn), on_warning, onerror=keep),
+        ffi.callback(ffi.typeof(options.done), on_done, onerror=keep),
     )
-    options.progress, options.warn = callbacks
+    options.progress, options.warn, options.done = callbacks
     error = ffi.new("stoker_error *")
-    status = _pack_library().stoker_pack(source, out, options, error)
+    status = pack_library().stoker_pack(source, out, options, error)
     progress.finish(succeeded=status == lib.STOKER_OK)
     if raised:
         raise raised[0]
     if status != lib.STOKER_OK:
         raise failure(status, error)
+    return splits
+
+
+def _set_file_options(options: CData, given: Mapping[str, Any], kept: list[CData]) -> None:
+    for name, value in given.items():
+        if value is None:
+            continue
+        if name == "label_type":
+            options.label_type = _arguments.choice(name, value, _LABEL_TYPES)
+        elif name == "label_columns":
+            is_one = isinstance(value, str) or not isinstance(value, Iterable)
+            columns = [value] if is_one else list(value)
+            options.label_columns = _arguments.c_strings("each of label_columns", columns, kept)
+            options.label_column_count = len(columns)
+        else:
+            is_path = name in ("classes_from", "labels", "masks")
+            string = (_arguments.path if is_path else _arguments.c_text)(name, value)
+            kept.append(ffi.new("char[]", string))
+            setattr(options, name, kept[-1])
+
+
+def _refuse(source_kind: str, given: Mapping[str, object]) -> None:
+    for name, value in given.items():
+        if value is not None:
+            raise ValueError(f"{name} doesn't apply when the source is {source_kind}")
 
 
 def pack(
-    source: _arguments.Path,
+    source: _arguments.Path | Iterable[Any],
     out: _arguments.Path,
     *,
     store: Literal["fast", "original"] = "fast",
@@ -56,33 +84,89 @@ def pack(
     seed: int = 0,
     strict: bool = False,
     overwrite: bool = False,
+    append: bool = False,
+    max_side: int | None = None,
+    quality: int | None = None,
+    classes_from: _arguments.Path | None = None,
+    labels: _arguments.Path | None = None,
+    file_column: str | None = None,
+    label_columns: str | Sequence[str] | None = None,
+    label_separator: str | None = None,
+    label_type: Literal["classes", "numbers"] | None = None,
+    masks: _arguments.Path | None = None,
+    mask_suffix: str | None = None,
+    fields: Mapping[str, str | Field] | None = None,
+    classes: Iterable[str] | None = None,
     threads: int | None = None,
     progress: bool = True,
-) -> Dataset:
-    """Packs a folder of class folders, or one flat folder, and opens the result.
+) -> Any:
+    """Packs a source, and gives the Dataset or, if it has splits, a dict of them by name.
 
     If it fails or is interrupted, whatever was at `out` is unchanged.
 
     Args:
-        source: The folder of images.
+        source: A path that the command `stoker pack` takes, or an iterable of dicts or of
+            (image, label) pairs.
         out: The data set's folder.
         store: "fast" for the quickest loading, or "original" to keep the files' own bytes.
         shard_size: A count of bytes, or a text such as "256M".
-        shuffle: Whether to store the records in a random order, not the sorted one.
+        shuffle: Whether to store a path's records in a random order, not the sorted one.
         seed: Decides that order.
-        strict: Whether a file that can't be used is an error. If not, it is named on stderr.
+        strict: Whether an image that can't be used is an error. If not, it is named on stderr.
         overwrite: Whether to replace a different data set that is at `out`.
-        threads: By default, all cores.
+        append: Whether to add to the data set that is at `out`.
+        max_side: Shrinks larger photos, with loss, until no side is longer.
+        quality: The JPEG quality of those photos.
+        classes_from: The path of a data set whose numbering of the classes is reused.
+        labels: The path of a table of file names and labels.
+        file_column: Its column of file names.
+        label_columns: Its column or columns of labels.
+        label_separator: What stands between several labels in a cell.
+        label_type: Whether its labels are "classes" or "numbers", where they could be either.
+        masks: The folder of masks, which are paired with images by name.
+        mask_suffix: What a mask's name has after its image's.
+        fields: For an iterable: a kind or a Field, by name, where the first item would mislead.
+        classes: For an iterable: the names of the classes, in order.
+        threads: By default, all cores. An iterable is packed on the caller's thread.
         progress: Whether to show the count, the rate and the time left on stderr.
     """
-    options = default_options("stoker_pack_options", _pack_library())
+    options = default_options("stoker_pack_options", pack_library())
     options.store = _arguments.choice("store", store, _STORES)
     options.shard_size = _arguments.byte_size("shard_size", shard_size)
     options.shuffle = _arguments.flag("shuffle", shuffle)
     options.seed = _arguments.integer("seed", seed, 0, _arguments.UINT64_MAX)
     options.strict = _arguments.flag("strict", strict)
     options.overwrite = _arguments.flag("overwrite", overwrite)
+    options.append = _arguments.flag("append", append)
+    options.max_side = _arguments.count_or_automatic("max_side", max_side)
+    if quality is not None:
+        options.quality = _arguments.integer("quality", quality, 1, 100)
     options.threads = _arguments.count_or_automatic("threads", threads)
     display = Progress(_arguments.flag("progress", progress))
-    _run(_arguments.path("source", source), _arguments.path("out", out), options, display)
-    return Dataset(out)
+    out = _arguments.path("out", out)
+    for_files = {
+        "labels": labels,
+        "file_column": file_column,
+        "label_columns": label_columns,
+        "label_separator": label_separator,
+        "label_type": label_type,
+        "masks": masks,
+        "mask_suffix": mask_suffix,
+    }
+
+    if not isinstance(source, str | bytes | os.PathLike):
+        _refuse("an iterable", {**for_files, "shuffle": shuffle or None})
+        if classes_from is not None:
+            if classes is not None:
+                raise ValueError("give classes or classes_from, not both")
+            classes = Dataset(classes_from).classes
+        _writer.write(source, out, options, fields, classes, display)
+        return Dataset(out)
+
+    _refuse("a path", {"fields": fields, "classes": classes})
+    kept: list[CData] = []
+    _set_file_options(options, {**for_files, "classes_from": classes_from}, kept)
+    splits = _run(_arguments.path("source", source), out, options, display)
+    if not any(splits):
+        return Dataset(out)
+    return {split: Dataset(os.path.join(os.fsdecode(out), split)) for split in splits}

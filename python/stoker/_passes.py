@@ -2,9 +2,11 @@
 
 import itertools
 import warnings
+from collections.abc import Callable
 from typing import Any
 
-from stoker._engine import Engine
+from stoker._assembly import Assembly
+from stoker._engine import Batch, Engine
 from stoker._library import lib
 
 
@@ -32,19 +34,36 @@ class Turns:
         self.running = self.latest = number
 
 
+def apply(batch_function: Callable[[Batch], Any] | None, batch: Batch) -> Any:
+    if batch_function is None:
+        return batch
+    try:
+        return batch_function(batch)
+    except StopIteration as error:  # it would quietly end the epoch
+        raise RuntimeError("batch_function raised StopIteration") from error
+
+
 class Pass:
     """One pass over a loader. Its epoch is fixed by its first next()."""
 
-    def __init__(self, engine: Engine, turns: Turns) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        turns: Turns,
+        assembly: Assembly,
+        batch_function: Callable[[Batch], Any] | None,
+    ) -> None:
         self._engine = engine
         self._turns = turns
+        self._assembly = assembly
+        self._batch_function = batch_function
         self._number = next(turns.numbers)
         self._batches_left = -1  # not known until it begins
 
     def __iter__(self) -> "Pass":
         return self
 
-    def __next__(self) -> tuple[Any, ...]:
+    def __next__(self) -> Any:
         engine, turns = self._engine, self._turns
         if self._batches_left == 0 and turns.running != self._number:
             raise StopIteration
@@ -57,9 +76,9 @@ class Pass:
                     "this iterator was superseded by a newer pass, set_epoch() or "
                     "load_state_dict(). For two passes at once, make two loaders"
                 )
-            batch = engine.next()
+            batch = engine.next(self._assembly.finish)
             if batch is None:
                 turns.running, self._batches_left = None, 0
                 raise StopIteration
             self._batches_left -= 1
-            return batch
+        return apply(self._batch_function, batch)

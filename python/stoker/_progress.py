@@ -3,12 +3,20 @@
 import shutil
 import sys
 import time
-
-from stoker._library import CData
+from typing import Protocol
 
 _BAR_WIDTH = 24
 _SECONDS_BETWEEN_LOG_LINES = 10
 _ERASE_LINE = "\r\x1b[K"
+
+
+class Counts(Protocol):
+    """As in a stoker_pack_progress."""
+
+    packed: int
+    skipped: int
+    total: int
+    stored_bytes: int
 
 
 def _clock(seconds: float) -> str:
@@ -25,7 +33,7 @@ class Progress:
         self._start = self._last_line = time.monotonic()
         self._summary = ""
 
-    def update(self, progress: CData) -> None:
+    def update(self, progress: Counts) -> None:
         if not self._shown:
             return
         now = time.monotonic()

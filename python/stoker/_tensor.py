@@ -9,16 +9,8 @@ import numpy as np
 import numpy.typing as npt
 
 from stoker import _arguments
+from stoker._fields import DTYPE_NAMES
 from stoker._library import CData, call, ffi, lib
-
-_DTYPE_NAMES = {
-    lib.STOKER_DTYPE_UINT8: "uint8",
-    lib.STOKER_DTYPE_FLOAT32: "float32",
-    lib.STOKER_DTYPE_FLOAT16: "float16",
-    lib.STOKER_DTYPE_BFLOAT16: "bfloat16",
-    lib.STOKER_DTYPE_INT64: "int64",
-    lib.STOKER_DTYPE_BOOL: "bool",
-}
 
 _DLPACK_CPU = 1
 _DLPACK_CUDA = 2
@@ -59,7 +51,7 @@ def _numpy_dtype(dtype: int) -> np.dtype[Any] | None:
             import ml_dtypes  # noqa: F401 (importing it gives NumPy the type)
         except ImportError:
             return None
-    return np.dtype(_DTYPE_NAMES[dtype])
+    return np.dtype(DTYPE_NAMES[dtype])
 
 
 def _shape(tensor: CData) -> tuple[int, ...]:
@@ -91,7 +83,7 @@ class Tensor:
     @property
     def dtype(self) -> str:
         """The type's name, such as "float16"."""
-        return _DTYPE_NAMES[self._tensor.dtype]
+        return DTYPE_NAMES[self._tensor.dtype]
 
     def record_stream(self, stream: Any) -> None:
         """Declares a further CUDA stream that will use the tensor: an object or a handle.

@@ -1,0 +1,38 @@
+"""A loader's statistics, which read as a verdict."""
+
+import textwrap
+from typing import Any
+
+_LINE_WIDTH = 88
+_STAGES = {
+    "reading": "read_seconds",
+    "decoding": "decode_seconds",
+    "augmenting": "augment_seconds",
+    "uploading": "upload_seconds",
+}
+
+
+class Stats(dict[str, Any]):
+    """Counts and times. Printed, it says what limits the loop and what to change."""
+
+    __module__ = "stoker"
+
+    def __repr__(self) -> str:
+        if "verdict" not in self:  # the caller took it out
+            return super().__repr__()
+        stages = {name: self[member] for name, member in _STAGES.items()}
+        work = sum(stages.values()) or 1
+        threads = f"{self['threads']} thread{'' if self['threads'] == 1 else 's'}"
+        lines = [
+            textwrap.fill(self["verdict"], _LINE_WIDTH),
+            "",
+            f"{self['samples']:,} images in {self['seconds']:,.1f} s: "
+            f"{self['images_per_second']:,.0f} a second, on {threads}",
+            *(
+                f"  {name:<11}{seconds:9.2f} s {seconds / work:5.0%} of the loader's work"
+                for name, seconds in stages.items()
+            ),
+            f"  {'waiting':<11}{self['wait_seconds']:9.2f} s {self['waiting_share']:5.0%} "
+            "of the trainer's time",
+        ]
+        return "\n".join(lines)

@@ -1,0 +1,146 @@
+"""Packs items from Python through a stoker_writer."""
+
+import dataclasses
+import itertools
+import operator
+import os
+import time
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from stoker import _arguments, _fields, _item_fields, _item_values
+from stoker._errors import Error
+from stoker._fields import Field
+from stoker._item_values import UnusableImageError
+from stoker._library import CData, call, failure, ffi, lib, pack_library, printable
+from stoker._progress import Progress
+
+_SECONDS_BETWEEN_UPDATES = 0.1
+
+
+@dataclasses.dataclass
+class _Counts:
+    total: int
+    packed: int = 0
+    skipped: int = 0
+    stored_bytes: int = 0
+
+
+def _as_dict(number: int, item: Any) -> dict[str, Any]:
+    if isinstance(item, Mapping):
+        return dict(item)
+    if not isinstance(item, tuple | list):
+        return {"image": item}
+    if hasattr(item, "_asdict"):
+        return dict(item._asdict())
+    if len(item) != 2:
+        raise TypeError(
+            f"item {number} has {len(item)} parts. Give a dict or an (image, label) pair"
+        )
+    return {"image": item[0], "label": item[1]}
+
+
+def _key(number: int, key: object) -> bytes:
+    if key is None:
+        return b"%08d" % number
+    if isinstance(key, str | bytes | os.PathLike):
+        return _arguments.path("its key", key)
+    if not hasattr(key, "__index__"):
+        raise TypeError(f"its key must be a text or an integer, not {key!r}")
+    return b"%d" % operator.index(key)
+
+
+class _Writer:
+    def __init__(self, out: bytes, fields: Mapping[str, Field], options: CData) -> None:
+        self._library = pack_library()
+        self._converters = _item_values.converters(fields)
+        kept: list[CData] = []
+        made = ffi.new("stoker_writer **")
+        structs = _fields.to_c(fields, kept)
+        call(self._library.stoker_writer_open, out, structs, len(fields), options, made)
+        self._pointer = ffi.gc(made[0], self._library.stoker_writer_close)
+        self._error = ffi.new("stoker_error *")
+
+    def add(self, number: int, item: dict[str, Any]) -> None:
+        """Raises UnusableImageError, TypeError or ValueError if the fault is the item's."""
+        key = _key(number, item.pop("key", None))
+        for name in item.keys() - self._converters.keys():
+            raise ValueError(f"it has a field {name!r}, which the first item lacks")
+        values = ffi.new("stoker_value[]", len(self._converters))
+        kept = []
+        for value, (name, convert) in zip(values, self._converters.items(), strict=True):
+            if name not in item:
+                raise ValueError(f"it lacks the field {name!r}. Give None for no value")
+            with _item_values.naming(f"field {name!r}"):
+                members = convert(item[name])
+            kept.append(members)
+            for member, content in members.items():
+                setattr(value, member, content)
+        status = self._library.stoker_writer_add(self._pointer, key, values, self._error)
+        if status == lib.STOKER_ERROR_SOURCE:
+            raise UnusableImageError(printable(self._error.message))
+        if status != lib.STOKER_OK:
+            raise failure(status, self._error)
+
+    def commit(self) -> None:
+        call(self._library.stoker_writer_commit, self._pointer)
+
+    def close(self) -> None:
+        ffi.release(self._pointer)
+
+
+def _add_all(
+    writer: _Writer, items: Iterable[Any], strict: bool, counts: _Counts, progress: Progress
+) -> None:
+    next_update = 0.0
+    for number, item in enumerate(items):
+        members = _as_dict(number, item)
+        try:
+            with _item_values.naming(f"item {number}"):
+                writer.add(number, members)
+            counts.packed += 1
+        except UnusableImageError as error:
+            if strict:
+                raise Error(str(error)) from None
+            progress.warn(f"skipped {error}")
+            counts.skipped += 1
+        if time.monotonic() >= next_update:
+            next_update = time.monotonic() + _SECONDS_BETWEEN_UPDATES
+            progress.update(counts)
+    if not counts.packed:
+        raise Error(f"there is nothing to pack: none of the {counts.skipped} items is usable")
+
+
+def write(
+    source: Any,
+    out: bytes,
+    options: CData,
+    stated: Mapping[str, str | Field] | None,
+    classes: Iterable[str] | None,
+    progress: Progress,
+) -> None:
+    if isinstance(source, Mapping) or not (
+        isinstance(source, Iterable) or hasattr(source, "__getitem__")
+    ):
+        raise TypeError(f"source must be a path or an iterable of items, not a {type(source)}")
+    counts = _Counts(total=operator.length_hint(source) or -1)
+    items = iter(source)
+    head = list(itertools.islice(items, 1))
+    if not head:
+        raise Error("there is nothing to pack: the source has no items")
+    first = _as_dict(0, head[0])
+    fields = _item_fields.infer(first, stated, classes, getattr(source, "classes", None))
+
+    writer = _Writer(out, fields, options)
+    succeeded = False
+    try:
+        _add_all(writer, itertools.chain([first], items), options.strict, counts, progress)
+        writer.commit()
+        counts.stored_bytes = sum(
+            entry.stat().st_size for entry in os.scandir(out) if entry.name.endswith(b".shard")
+        )
+        progress.update(counts)
+        succeeded = True
+    finally:
+        writer.close()
+        progress.finish(succeeded)
