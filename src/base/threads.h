@@ -23,10 +23,19 @@ stoker_status thread_pool_start(thread_pool *pool, int count, const char *name,
 /* Waits for the threads to return. Does nothing to a pool that is all zeros. */
 void thread_pool_join(thread_pool *pool);
 
-static inline int64_t clock_now(void) {
+static inline int64_t clock_read(clockid_t clock) {
   struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
+  clock_gettime(clock, &now);
   return now.tv_sec * NANOSECONDS_PER_SECOND + now.tv_nsec;
+}
+
+static inline int64_t clock_now(void) {
+  return clock_read(CLOCK_MONOTONIC);
+}
+
+/* How long this thread has run. Unlike clock_now, it costs a system call. */
+static inline int64_t clock_on_processor(void) {
+  return clock_read(CLOCK_THREAD_CPUTIME_ID);
 }
 
 /* Makes a condition for condition_wait_until. */

@@ -1,11 +1,11 @@
 #include "loader/dataset.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/hash.h"
 #include "base/options.h"
-#include "loader/batch_pool.h"
 
 static const stoker_dataset_options default_options = {.struct_size = sizeof default_options};
 
@@ -17,37 +17,37 @@ void stoker_dataset_options_init(stoker_dataset_options *options, size_t size) {
   options_init(options, size, &default_options, sizeof default_options);
 }
 
-/* Takes over the caller's hold on `store`, and `records`, also when it fails. */
-static stoker_status make(store *store, uint64_t *records, size_t count, bool ignore_exif,
-                          stoker_dataset **made, stoker_error *error) {
-  stoker_dataset *dataset = *made = malloc(sizeof *dataset);
-  if (!dataset) {
-    store_release(store);
-    free(records);
+stoker_status dataset_create(const stoker_dataset_options *options, stoker_dataset **dataset,
+                             stoker_error *error) {
+  stoker_dataset_options known = default_options;
+  TRY(options_read(&known, sizeof known, options, error));
+  if (known.channels < 0 || known.channels == 2 || known.channels > 4)
+    return REFUSE(error, "channels must be 1, 3 or 4, not %" PRId64, known.channels);
+  if ((known.value_min || known.value_max) &&
+      (known.value_min < 0 || known.value_min >= known.value_max || known.value_max > UINT16_MAX))
+    return REFUSE(error, "value_range must rise within 0 to 65535, not be (%d, %d)",
+                  known.value_min, known.value_max);
+  *dataset = malloc(sizeof **dataset);
+  if (!*dataset)
     return FAIL_MEMORY(error);
-  }
-  uint64_t fingerprint = store_fingerprint(store);
-  if (records)
-    fingerprint = hash_bytes(records, count * sizeof *records, fingerprint);
-  *dataset = (stoker_dataset){1, store, (int64_t)count, records, fingerprint, ignore_exif};
+  **dataset = (stoker_dataset){.holders = 1, .options = known};
   return STOKER_OK;
 }
 
 stoker_status stoker_dataset_open(const char *path, const stoker_dataset_options *options,
                                   stoker_dataset **dataset, stoker_error *error) {
   *dataset = NULL;
-  stoker_dataset_options known = default_options;
-  TRY(options_read(&known, sizeof known, options, error));
-  store *store;
-  TRY(store_open(path, &store, error));
-  return make(store, NULL, store_size(store), known.ignore_exif != 0, dataset, error);
-}
-
-static stoker_status check_index(const stoker_dataset *dataset, int64_t index,
-                                 stoker_error *error) {
-  if (index < 0 || index >= dataset->size)
-    return REFUSE(error, "%s has no record %" PRId64 ": it has %" PRId64,
-                  store_path(dataset->store), index, dataset->size);
+  stoker_dataset *made;
+  TRY(dataset_create(options, &made, error));
+  stoker_status status = store_open(path, &made->store, error);
+  if (status != STOKER_OK) {
+    stoker_dataset_close(made);
+    return status;
+  }
+  made->schema = store_schema(made->store);
+  made->size = (int64_t)store_size(made->store);
+  made->fingerprint = store_fingerprint(made->store);
+  *dataset = made;
   return STOKER_OK;
 }
 
@@ -55,14 +55,29 @@ stoker_status stoker_dataset_subset(const stoker_dataset *dataset, const int64_t
                                     size_t count, stoker_dataset **subset, stoker_error *error) {
   *subset = NULL;
   for (size_t i = 0; i < count; i++)
-    TRY(check_index(dataset, indices[i], error));
+    TRY(dataset_check_index(dataset, indices[i], error));
+  stoker_dataset *made = malloc(sizeof *made);
   uint64_t *records = calloc(MAX(count, 1), sizeof *records);
-  if (!records)
+  if (!made || !records) {
+    free(made);
+    free(records);
     return FAIL_MEMORY(error);
+  }
   for (size_t i = 0; i < count; i++)
     records[i] = dataset_record(dataset, indices[i]);
-  store_retain(dataset->store);
-  return make(dataset->store, records, count, dataset->ignore_exif, subset, error);
+  stoker_dataset *whole = dataset_retain(dataset->whole ? dataset->whole : dataset);
+  *made = (stoker_dataset){.holders = 1,
+                           .whole = whole,
+                           .schema = whole->schema,
+                           .store = whole->store,
+                           .arrays = whole->arrays,
+                           .size = (int64_t)count,
+                           .records = records,
+                           .fingerprint =
+                               hash_bytes(records, count * sizeof *records, whole->fingerprint),
+                           .options = whole->options};
+  *subset = made;
+  return STOKER_OK;
 }
 
 stoker_dataset *dataset_retain(const stoker_dataset *dataset) {
@@ -72,115 +87,96 @@ stoker_dataset *dataset_retain(const stoker_dataset *dataset) {
 }
 
 void stoker_dataset_close(stoker_dataset *dataset) {
-  if (!dataset || atomic_fetch_sub(&dataset->holders, 1) > 1)
-    return;
-  store_release(dataset->store);
-  free(dataset->records);
-  free(dataset);
+  while (dataset && atomic_fetch_sub(&dataset->holders, 1) == 1) {
+    stoker_dataset *whole = dataset->whole;
+    if (!whole) {
+      store_release(dataset->store);
+      schema_free(&dataset->array_schema);
+      free(dataset->arrays);
+    }
+    free(dataset->records);
+    free(dataset);
+    dataset = whole;
+  }
+}
+
+const char *dataset_name(const stoker_dataset *dataset) {
+  return dataset->store ? store_path(dataset->store) : "the data set of arrays";
+}
+
+stoker_status dataset_blame(const stoker_dataset *dataset, const store_row *row,
+                            stoker_status status, stoker_error *error) {
+  if (status == STOKER_OK)
+    return status;
+  if (dataset->store)
+    return store_blame(dataset->store, row->record, status, error);
+  error_prepend(error, "record %" PRIu64 " of the arrays: ", row->record);
+  return status;
 }
 
 int64_t stoker_dataset_size(const stoker_dataset *dataset) {
   return dataset->size;
 }
 
-/* The number of the field with this name and type, or -1. */
-static int find_field(const stoker_dataset *dataset, const char *name, field_type type) {
-  const schema *schema = store_schema(dataset->store);
-  int field = schema_find(schema, name);
-  return field >= 0 && schema->fields[field].type == type ? field : -1;
+stoker_status dataset_check_index(const stoker_dataset *dataset, int64_t index,
+                                  stoker_error *error) {
+  if (index < 0 || index >= dataset->size)
+    return REFUSE(error, "%s has no record %" PRId64 ": it has %" PRId64, dataset_name(dataset),
+                  index, dataset->size);
+  return STOKER_OK;
 }
 
-static const schema_field *class_field(const stoker_dataset *dataset) {
-  static const schema_field none;
-  int field = find_field(dataset, "label", FIELD_CLASS);
-  return field < 0 ? &none : &store_schema(dataset->store)->fields[field];
+const stoker_field *stoker_dataset_field(const stoker_dataset *dataset, size_t field) {
+  return field < dataset->schema->field_count ? &dataset->schema->fields[field].view : NULL;
 }
 
-int64_t stoker_dataset_class_count(const stoker_dataset *dataset) {
-  return (int64_t)class_field(dataset)->class_count;
+stoker_status dataset_find_field(const stoker_dataset *dataset, const char *name, int *field,
+                                 stoker_error *error) {
+  const schema *schema = dataset->schema;
+  *field = schema_find(schema, name);
+  if (*field >= 0 && schema->fields[*field].type == FIELD_OTHER)
+    return FAIL(error, STOKER_ERROR_UNSUPPORTED,
+                "%s: this version can't read field \"%s\". Upgrade Stoker, or leave it out.",
+                dataset_name(dataset), name);
+  if (*field >= 0)
+    return STOKER_OK;
+  char known[512] = "";
+  for (size_t i = 0; i < schema->field_count; i++)
+    snprintf(known + strlen(known), sizeof known - strlen(known), "%s%s", i ? ", " : "",
+             schema->fields[i].name);
+  return REFUSE(error, "%s has no field \"%s\". It has: %s. A loader also gives: index, valid.",
+                dataset_name(dataset), name, known);
 }
 
-const char *stoker_dataset_class_name(const stoker_dataset *dataset, int64_t label) {
-  const schema_field *field = class_field(dataset);
-  return (uint64_t)label < field->class_count ? field->classes[label] : NULL;
-}
-
-stoker_status stoker_dataset_labels(const stoker_dataset *dataset, int64_t first, size_t count,
-                                    int64_t *labels, stoker_error *error) {
-  int field =
-      MAX(find_field(dataset, "label", FIELD_CLASS), find_field(dataset, "label", FIELD_INTEGER));
+stoker_status stoker_dataset_integers(const stoker_dataset *dataset, const char *field,
+                                      int64_t first, size_t count, int64_t *values,
+                                      stoker_error *error) {
+  int number;
+  TRY(dataset_find_field(dataset, field, &number, error));
+  field_type type = dataset->schema->fields[number].type;
+  if (type != FIELD_CLASS && type != FIELD_INTEGER)
+    return REFUSE(error, "field \"%s\" of %s is not a class or an integer", field,
+                  dataset_name(dataset));
   for (size_t i = 0; i < count; i++) {
     store_row row;
-    TRY(check_index(dataset, first + (int64_t)i, error));
+    TRY(dataset_check_index(dataset, first + (int64_t)i, error));
     TRY(dataset_find(dataset, first + (int64_t)i, &row, error));
-    labels[i] = field < 0 ? -1 : (int64_t)load_u64(dataset_column(dataset, &row, field));
+    values[i] = dataset_integer(dataset, &row, number);
   }
   return STOKER_OK;
 }
 
 stoker_status stoker_dataset_key(const stoker_dataset *dataset, int64_t index, char *key,
                                  size_t size, stoker_error *error) {
-  TRY(check_index(dataset, index, error));
+  TRY(dataset_check_index(dataset, index, error));
   char whole[STOKER_KEY_SIZE];
-  TRY(store_key(dataset->store, dataset_record(dataset, index), whole, error));
+  if (dataset->store)
+    TRY(store_key(dataset->store, dataset_record(dataset, index), whole, error));
+  else
+    snprintf(whole, sizeof whole, "%" PRIu64, dataset_record(dataset, index));
   size_t needed = strlen(whole) + 1;
   if (needed > size)
     return REFUSE(error, "the key needs %zu bytes, not %zu", needed, size);
   memcpy(key, whole, needed);
   return STOKER_OK;
-}
-
-static stoker_status blame(const stoker_dataset *dataset, const store_row *row,
-                           stoker_status status, stoker_error *error) {
-  return status == STOKER_OK ? status : store_blame(dataset->store, row->record, status, error);
-}
-
-stoker_status dataset_plan(const stoker_dataset *dataset, const store_row *row, int field,
-                           const stoker_transform *transform, uint64_t key, plan *plan,
-                           stoker_error *error) {
-  image_info image = image_info_load(dataset_column(dataset, row, field));
-  return blame(dataset, row, plan_draw(plan, transform, &image, dataset->ignore_exif, key, error),
-               error);
-}
-
-stoker_status dataset_run(const stoker_dataset *dataset, const store_row *row, int field,
-                          const plan *plan, record_reader *reader, plan_runner *runner,
-                          const canvas *out, stoker_error *error) {
-  image_info image = image_info_load(dataset_column(dataset, row, field));
-  stoker_status status = record_open(reader, &row->place, error);
-  if (status == STOKER_OK)
-    status = plan_run(runner, plan, reader, field, &image, out, error);
-  return blame(dataset, row, status, error);
-}
-
-stoker_status stoker_dataset_image(const stoker_dataset *dataset, int64_t index,
-                                   const stoker_tensor **image, stoker_error *error) {
-  static const stoker_transform unchanged;
-  *image = NULL;
-  TRY(check_index(dataset, index, error));
-  int field = find_field(dataset, "image", FIELD_IMAGE);
-  if (field < 0)
-    return REFUSE(error, "%s has no images", store_path(dataset->store));
-  store_row row;
-  plan plan;
-  TRY(dataset_find(dataset, index, &row, error));
-  TRY(dataset_plan(dataset, &row, field, &unchanged, 0, &plan, error));
-
-  canvas out = {NULL, plan_last(&plan)->width, plan_last(&plan)->height, STOKER_LAYOUT_NHWC, NULL};
-  stoker_tensor like = {
-      .shape = {out.height, out.width, CHANNELS}, .ndim = 3, .dtype = STOKER_DTYPE_UINT8};
-  const stoker_tensor *tensor;
-  TRY(tensor_create(&like, &tensor, error));
-  out.data = tensor->data;
-
-  record_reader reader = {0};
-  plan_runner runner = {0};
-  stoker_status status = dataset_run(dataset, &row, field, &plan, &reader, &runner, &out, error);
-  plan_runner_free(&runner);
-  record_reader_free(&reader);
-  if (status == STOKER_OK)
-    *image = tensor;
-  else
-    stoker_tensor_release(tensor);
-  return status;
 }

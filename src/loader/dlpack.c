@@ -36,7 +36,13 @@ static void delete_versioned(dlpack_versioned *managed) {
 static uint8_t type_code(stoker_dtype dtype) {
   switch (dtype) {
   case STOKER_DTYPE_UINT8:
+  case STOKER_DTYPE_UINT16:
+  case STOKER_DTYPE_UINT32:
+  case STOKER_DTYPE_UINT64:
     return DLPACK_UINT;
+  case STOKER_DTYPE_INT8:
+  case STOKER_DTYPE_INT16:
+  case STOKER_DTYPE_INT32:
   case STOKER_DTYPE_INT64:
     return DLPACK_INT;
   case STOKER_DTYPE_BFLOAT16:

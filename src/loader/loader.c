@@ -3,15 +3,20 @@
 #include <stdlib.h>
 
 #include "base/options.h"
+#include "base/random.h"
 #include "base/threads.h"
 #include "loader/prefetch.h"
+#include "loader/report.h"
 #include "loader/state.h"
 
 enum { MAX_PREFETCH = 1024 };
+#define MAX_EPOCH_SIZE (INT64_C(1) << 48)
 
 struct stoker_loader {
   recipe recipe;
+  record_weights weights;
   sample_order order;
+  uint64_t fingerprint; /* of the records, and how they are drawn */
   batch_pool *pool;
   workers *workers;
   prefetch_queue queue;
@@ -20,12 +25,12 @@ struct stoker_loader {
   order_place place;  /* after what was delivered, not what was prefetched */
   bool just_restored; /* and nothing delivered since */
 
-  int64_t created, waited, batches, samples;
-  char text[1024]; /* the last JSON that was given out */
+  delivery_totals delivered;
+  char text[4096]; /* the last JSON that was given out */
 };
 
 static const stoker_loader_options default_options = {
-    .struct_size = sizeof default_options, .batch_size = 1, .world_size = 1};
+    .struct_size = sizeof default_options, .batch_size = 1, .world_size = 1, .ignore_value = 255};
 
 void stoker_loader_options_init(stoker_loader_options *options, size_t size) {
   options_init(options, size, &default_options, sizeof default_options);
@@ -44,6 +49,9 @@ static stoker_status check_options(const stoker_loader_options *options, stoker_
   if (options->prefetch < 0 || options->prefetch > MAX_PREFETCH)
     return REFUSE(error, "prefetch must be from 1 to %d, not %" PRId64, MAX_PREFETCH,
                   options->prefetch);
+  if (options->epoch_size < 0 || options->epoch_size > MAX_EPOCH_SIZE ||
+      (options->epoch_size && !options->weights))
+    return REFUSE(error, "epoch_size needs weights, and must be from 1 to 2^48");
   if ((unsigned)options->shuffle > STOKER_SHUFFLE_RECORDS ||
       (unsigned)options->pad > STOKER_PAD_RANKS || (unsigned)options->layout > STOKER_LAYOUT_NCHW ||
       (unsigned)options->device > STOKER_DEVICE_CUDA)
@@ -70,12 +78,11 @@ static int default_prefetch(int threads, int32_t batch_size) {
   return (int)MIN(batches, MAX_PREFETCH);
 }
 
-static stoker_status start(stoker_loader *loader, const stoker_dataset *dataset,
-                           const stoker_loader_options *options, stoker_error *error) {
-  TRY(recipe_init(&loader->recipe, dataset, options, error));
-  bool shuffle = options->shuffle != STOKER_SHUFFLE_NONE;
+static stoker_status choose_order(stoker_loader *loader, const stoker_dataset *dataset,
+                                  const stoker_loader_options *options, stoker_error *error) {
+  bool shuffle = options->shuffle != STOKER_SHUFFLE_NONE || options->weights;
   loader->order = (sample_order){
-      .size = dataset->size,
+      .size = options->epoch_size ? options->epoch_size : dataset->size,
       .seed = options->seed,
       .batch_size = options->batch_size,
       .rank = options->rank,
@@ -83,6 +90,20 @@ static stoker_status start(stoker_loader *loader, const stoker_dataset *dataset,
       .shuffle = shuffle,
       .pad = options->pad == STOKER_PAD_AUTO ? shuffle : options->pad == STOKER_PAD_RANKS,
       .drop_last = options->drop_last != 0};
+  loader->fingerprint = dataset->fingerprint;
+  if (!options->weights)
+    return STOKER_OK;
+  TRY(record_weights_init(&loader->weights, options->weights, dataset->size, error));
+  loader->order.weights = &loader->weights;
+  loader->fingerprint =
+      random_key(dataset->fingerprint ^ loader->weights.fingerprint, loader->order.size);
+  return STOKER_OK;
+}
+
+static stoker_status start(stoker_loader *loader, const stoker_dataset *dataset,
+                           const stoker_loader_options *options, stoker_error *error) {
+  TRY(recipe_init(&loader->recipe, dataset, options, error));
+  TRY(choose_order(loader, dataset, options, error));
   loader->threads = options->threads ? options->threads : default_threads(options->world_size);
   int prefetch = options->prefetch ? (int)options->prefetch
                                    : default_prefetch(loader->threads, options->batch_size);
@@ -100,7 +121,7 @@ static stoker_status start(stoker_loader *loader, const stoker_dataset *dataset,
   TRY(batch_pool_create(&memory, &loader->pool, error));
   TRY(workers_start(&loader->recipe, loader->pool, loader->threads, &loader->workers, error));
   TRY(prefetch_init(&loader->queue, loader->workers, &loader->order, prefetch, error));
-  loader->created = clock_now();
+  loader->delivered.created = clock_now();
   return prefetch_from(&loader->queue, loader->place, error);
 }
 
@@ -128,6 +149,7 @@ void stoker_loader_close(stoker_loader *loader) {
   prefetch_free(&loader->queue);
   workers_stop(loader->workers);
   batch_pool_close(loader->pool);
+  record_weights_free(&loader->weights);
   recipe_free(&loader->recipe);
   free(loader);
 }
@@ -139,11 +161,8 @@ static stoker_status deliver(stoker_loader *loader, order_place place, bool in_t
   stoker_status status = in_turn
                              ? prefetch_take(&loader->queue, place, deadline, batch, error)
                              : prefetch_take_aside(&loader->queue, place, deadline, batch, error);
-  loader->waited += clock_now() - asked;
-  if (status == STOKER_OK) {
-    loader->batches++;
-    loader->samples += order_rows(&loader->order, place.position);
-  }
+  count_delivery(&loader->delivered, asked,
+                 status == STOKER_OK ? order_rows(&loader->order, place.position) : 0);
   return status;
 }
 
@@ -206,14 +225,13 @@ static stoker_status give_json(stoker_loader *loader, json_t *value, const char 
 }
 
 stoker_status stoker_loader_save(stoker_loader *loader, const char **state, stoker_error *error) {
-  uint64_t fingerprint = loader->recipe.dataset->fingerprint;
-  return give_json(loader, state_write(&loader->order, fingerprint, loader->place), state, error);
+  return give_json(loader, state_write(&loader->order, loader->fingerprint, loader->place), state,
+                   error);
 }
 
 stoker_status stoker_loader_restore(stoker_loader *loader, const char *state, stoker_error *error) {
   uint64_t seed;
-  TRY(state_read(state, &loader->order, loader->recipe.dataset->fingerprint, &seed, &loader->place,
-                 error));
+  TRY(state_read(state, &loader->order, loader->fingerprint, &seed, &loader->place, error));
   if (seed != loader->order.seed)
     prefetch_clear(&loader->queue);
   loader->order.seed = seed;
@@ -221,27 +239,11 @@ stoker_status stoker_loader_restore(stoker_loader *loader, const char *state, st
   return prefetch_from(&loader->queue, loader->place, error);
 }
 
-static double seconds(int64_t nanoseconds) {
-  return (double)nanoseconds / NANOSECONDS_PER_SECOND;
-}
-
 stoker_status stoker_loader_stats(stoker_loader *loader, const char **stats, stoker_error *error) {
-  work_totals totals = workers_totals(loader->workers);
-  double elapsed = seconds(clock_now() - loader->created + 1);
-  /* clang-format off */
-  json_t *members = json_pack("{sI sI sI sf sf sf sf sf si si sI ss}",
-      "batches", (json_int_t)loader->batches,
-      "samples", (json_int_t)loader->samples,
-      "bytes_read", (json_int_t)totals.bytes_read,
-      "seconds", elapsed,
-      "images_per_second", (double)loader->samples / elapsed,
-      "read_seconds", seconds(totals.read_nanoseconds),
-      "decode_seconds", seconds(totals.decode_nanoseconds),
-      "wait_seconds", seconds(loader->waited),
-      "threads", loader->threads,
-      "prefetch", loader->queue.capacity,
-      "queue_bytes", (json_int_t)batch_pool_bytes(loader->pool),
-      "cpu", cpu_level_name(cpu_best_level()));
-  /* clang-format on */
-  return give_json(loader, members, stats, error);
+  loader_report report = {.delivered = loader->delivered,
+                          .work = workers_totals(loader->workers),
+                          .threads = loader->threads,
+                          .prefetch = loader->queue.capacity,
+                          .queue_bytes = batch_pool_bytes(loader->pool)};
+  return give_json(loader, report_write(&report), stats, error);
 }

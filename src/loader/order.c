@@ -4,7 +4,7 @@
 #include "base/permutation.h"
 #include "base/random.h"
 
-enum { FOR_SHUFFLING, FOR_SAMPLES };
+enum { FOR_SHUFFLING, FOR_SAMPLES, FOR_BATCHES };
 
 static int64_t samples_left(const sample_order *order, int64_t position) {
   /* With padding, every rank has as many as rank 0. */
@@ -31,8 +31,16 @@ sample order_sample(const sample_order *order, order_place place, int32_t row) {
   int64_t position = place.position + (int64_t)row * order->world_size + order->rank;
   uint64_t epoch_key = random_key(order->seed, place.epoch);
   int64_t index = position % order->size;
-  if (order->shuffle)
+  if (order->weights)
+    index = record_weights_draw(order->weights,
+                                random_key(random_key(epoch_key, FOR_SHUFFLING), index));
+  else if (order->shuffle)
     index = (int64_t)permute(random_key(epoch_key, FOR_SHUFFLING), order->size, index);
   return (sample){index, random_key(random_key(epoch_key, FOR_SAMPLES), position),
                   position < order->size};
+}
+
+uint64_t order_batch_key(const sample_order *order, order_place place) {
+  uint64_t epoch_key = random_key(order->seed, place.epoch);
+  return random_key(random_key(epoch_key, FOR_BATCHES), place.position + order->rank);
 }

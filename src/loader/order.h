@@ -7,13 +7,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "loader/weights.h"
+
 enum { ORDER_VERSION = 1 };
 
 typedef struct {
-  int64_t size;
+  int64_t size; /* of an epoch, for all ranks together */
   uint64_t seed;
   int32_t batch_size, rank, world_size;
   bool shuffle, pad, drop_last;
+  const record_weights *weights; /* if not NULL, these take the place of shuffling */
 } sample_order;
 
 /* Where a batch starts: after `position` samples of all ranks together. */
@@ -37,5 +40,8 @@ int32_t order_rows(const sample_order *order, int64_t position);
 order_place order_advance(const sample_order *order, order_place place, int64_t batches);
 
 sample order_sample(const sample_order *order, order_place place, int32_t row);
+
+/* The key of what is drawn for a batch as a whole. */
+uint64_t order_batch_key(const sample_order *order, order_place place);
 
 #endif

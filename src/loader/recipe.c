@@ -1,102 +1,203 @@
 #include "loader/recipe.h"
 
-#include <stdio.h>
+#include <stdlib.h>
 
-#include "loader/batch_pool.h"
+#include "loader/reading.h"
+#include "loader/tensor.h"
 
-static stoker_status choose_dtype(recipe *recipe, stoker_dtype *dtype, stoker_error *error) {
-  const stoker_transform *transform = &recipe->transform;
-  if (*dtype == STOKER_DTYPE_AUTO)
-    *dtype = transform->scaled ? STOKER_DTYPE_FLOAT32 : STOKER_DTYPE_UINT8;
-  if ((unsigned)*dtype > STOKER_DTYPE_BFLOAT16)
+/* ---- Views ---- */
+
+static stoker_status copy_views(recipe *recipe, const stoker_loader_options *options,
+                                stoker_error *error) {
+  if (options->views && options->transform)
+    return REFUSE(error, "give a transform or views, not both");
+  const stoker_transform *const *transforms = options->views ? options->views : &options->transform;
+  size_t count = options->views ? options->view_count : 1;
+  if (count < 1 || count > MAX_BATCH_FIELDS)
+    return REFUSE(error, "there must be from 1 to %d views, not %zu", MAX_BATCH_FIELDS, count);
+  recipe->views = calloc(count, sizeof *recipe->views);
+  if (!recipe->views)
+    return FAIL_MEMORY(error);
+  recipe->view_count = (int)count;
+  for (size_t i = 0; i < count; i++) {
+    if (transforms[i])
+      recipe->views[i].transform = *transforms[i];
+    if (count > 1 && transform_mixes(&recipe->views[i].transform))
+      return REFUSE(error,
+                    "MixUp and CutMix can't go with several views, which share their labels");
+  }
+  return STOKER_OK;
+}
+
+static stoker_status choose_dtype(recipe_view *view, stoker_dtype dtype, stoker_error *error) {
+  const stoker_transform *transform = &view->transform;
+  if (dtype == STOKER_DTYPE_AUTO)
+    dtype = transform->scaled ? STOKER_DTYPE_FLOAT32 : STOKER_DTYPE_UINT8;
+  if ((unsigned)dtype > STOKER_DTYPE_BFLOAT16)
     return REFUSE(error, "dtype must be uint8, float32, float16 or bfloat16");
-  if (*dtype == STOKER_DTYPE_UINT8 && transform->scaled)
+  if (dtype == STOKER_DTYPE_UINT8 && transform->scaled)
     return REFUSE(error,
                   "uint8 can't hold what ToTensor or Normalize gives. Choose a float dtype.");
-  if (*dtype != STOKER_DTYPE_UINT8)
-    value_map_build(&recipe->values, *dtype, transform->scaled, transform->normalizations,
+  view->values.dtype = dtype;
+  if (dtype != STOKER_DTYPE_UINT8)
+    value_map_build(&view->values, dtype, transform->scaled, transform->normalizations,
                     transform->normalization_count);
+  return STOKER_OK;
+}
+
+/* ---- Outputs ---- */
+
+static stoker_status add_output(recipe *recipe, recipe_output output, stoker_tensor shape,
+                                stoker_error *error) {
+  if (recipe->output_count == MAX_BATCH_FIELDS)
+    return REFUSE(error, "a batch has at most %d tensors", MAX_BATCH_FIELDS);
+  shape.shape[0] = 1;
+  TRY(tensor_size(&shape, &output.row_size, error));
+  recipe->shapes[recipe->output_count] = shape;
+  recipe->outputs[recipe->output_count++] = output;
+  return STOKER_OK;
+}
+
+static stoker_status add_numbers(recipe *recipe, output_kind kind, int field, stoker_dtype dtype,
+                                 stoker_error *error) {
+  return add_output(recipe, (recipe_output){.kind = kind, .field = field},
+                    (stoker_tensor){.ndim = 1, .dtype = dtype}, error);
+}
+
+static stoker_status plan_size(const recipe *recipe, recipe_output *output, const reading *record,
+                               bool is_first, stoker_error *error) {
+  plan plan;
+  TRY(reading_plan(record, output->field, &recipe->views[output->view].transform, 0,
+                   recipe->ignore_value, &plan, error));
+  const plan_op *last = plan_last(&plan);
+  canvas *image = &output->image;
+  if (!is_first && (last->width != image->width || last->height != image->height))
+    return REFUSE(error,
+                  "its size is %d x %d where the first image's is %d x %d, and a batch needs one "
+                  "size. Add a transform that sets it, such as Resize((h, w)) or CenterCrop.",
+                  last->width, last->height, image->width, image->height);
+  image->width = last->width;
+  image->height = last->height;
+  image->channels = last->channels;
   return STOKER_OK;
 }
 
 /* Plans the first record or, if the transform could treat another differently, all of them. Better
  * to fail now than in the middle of an epoch. */
-static stoker_status find_image_size(const recipe *recipe, int field, canvas *image,
+static stoker_status find_image_size(const recipe *recipe, recipe_output *output,
                                      stoker_error *error) {
   const stoker_dataset *dataset = recipe->dataset;
-  bool one_will_do = transform_fits_all_sizes(&recipe->transform);
-  image->width = image->height = 1;
+  bool one_will_do =
+      !dataset->store || transform_fits_all_sizes(&recipe->views[output->view].transform);
+  output->image.width = output->image.height = output->image.channels = 1;
+  reading record = {0};
   for (int64_t index = 0; index < (one_will_do ? MIN(dataset->size, 1) : dataset->size); index++) {
-    store_row row;
-    plan plan;
-    TRY(dataset_find(dataset, index, &row, error));
-    TRY(dataset_plan(dataset, &row, field, &recipe->transform, 0, &plan, error));
-    const plan_op *last = plan_last(&plan);
-    if (index > 0 && (last->width != image->width || last->height != image->height)) {
-      error_write(error,
-                  "its size is %d x %d where the first image's is %d x %d, and a batch needs one "
-                  "size. Add a transform that sets it, such as Resize((h, w)) or CenterCrop.",
-                  last->width, last->height, image->width, image->height);
-      return store_blame(dataset->store, row.record, STOKER_ERROR_ARGUMENT, error);
-    }
-    image->width = last->width;
-    image->height = last->height;
+    TRY(reading_find(&record, dataset, index, error));
+    TRY(dataset_blame(dataset, &record.row, plan_size(recipe, output, &record, index == 0, error),
+                      error));
   }
   return STOKER_OK;
 }
 
-static stoker_status refuse_field(const recipe *recipe, const char *name, stoker_error *error) {
-  const schema *schema = store_schema(recipe->dataset->store);
-  char known[512] = "";
-  for (size_t i = 0; i < schema->field_count; i++)
-    snprintf(known + strlen(known), sizeof known - strlen(known), "%s, ", schema->fields[i].name);
-  return REFUSE(error, "%s has no field \"%s\". Choose from: %sindex, valid.",
-                store_path(recipe->dataset->store), name, known);
+static bool is_dense_array(const recipe *recipe, const recipe_output *output) {
+  if (recipe->dataset->store || recipe->views[output->view].transform.step_count)
+    return false;
+  const stoker_array *array = &recipe->dataset->arrays[output->field];
+  int64_t channels = array->channels;
+  bool is_interleaved = array->strides[3] == 1 && output->image.layout == STOKER_LAYOUT_NHWC;
+  return array->bits == 8 && channels == output->image.channels &&
+         (channels == 1 || is_interleaved) && array->strides[2] == channels &&
+         array->strides[1] == channels * array->width;
 }
 
-static stoker_status add_image(recipe *recipe, recipe_output *output, stoker_tensor *shape,
-                               stoker_dtype dtype, stoker_layout layout, stoker_error *error) {
-  canvas *image = &output->image;
-  output->kind = OUTPUT_IMAGE;
+static stoker_status add_image(recipe *recipe, int field, int view, stoker_layout layout,
+                               stoker_error *error) {
+  const value_map *values = &recipe->views[view].values;
+  recipe_output output = {OUTPUT_IMAGE, field, .is_mixed = recipe_mixes(recipe), .view = view};
+  canvas *image = &output.image;
   image->layout = layout;
-  image->map = dtype == STOKER_DTYPE_UINT8 ? NULL : &recipe->values;
-  TRY(find_image_size(recipe, output->field, image, error));
+  image->map = values->dtype == STOKER_DTYPE_UINT8 ? NULL : values;
+  TRY(find_image_size(recipe, &output, error));
+  if (is_dense_array(recipe, &output))
+    output.kind = OUTPUT_DENSE_IMAGE;
   bool planar = layout == STOKER_LAYOUT_NCHW;
-  shape->dtype = dtype;
-  shape->ndim = 4;
-  shape->shape[planar ? 1 : 3] = CHANNELS;
-  shape->shape[planar ? 2 : 1] = image->height;
-  shape->shape[planar ? 3 : 2] = image->width;
-  return STOKER_OK;
+  stoker_tensor shape = {.ndim = 4, .dtype = values->dtype};
+  shape.shape[planar ? 1 : 3] = image->channels;
+  shape.shape[planar ? 2 : 1] = image->height;
+  shape.shape[planar ? 3 : 2] = image->width;
+  return add_output(recipe, output, shape, error);
 }
 
-static stoker_status add_output(recipe *recipe, const char *name, stoker_dtype dtype,
-                                const stoker_loader_options *options, stoker_error *error) {
-  const schema *schema = store_schema(recipe->dataset->store);
-  recipe_output *output = &recipe->outputs[recipe->output_count];
-  stoker_tensor *shape = &recipe->shapes[recipe->output_count++];
-  *shape = (stoker_tensor){.ndim = 1, .dtype = STOKER_DTYPE_INT64};
-  if (strcmp(name, "index") == 0) {
-    output->kind = OUTPUT_INDEX;
+/* The two bytes of a 16-bit sample are two interleaved channels. */
+static stoker_status add_mask(recipe *recipe, int field, int view, stoker_error *error) {
+  stoker_dtype dtype = stoker_dataset_field(recipe->dataset, field)->dtype;
+  int32_t most = dtype == STOKER_DTYPE_UINT16 ? UINT16_MAX : UINT8_MAX;
+  if (recipe->ignore_value < 0 || recipe->ignore_value > most)
+    return REFUSE(error, "ignore_value must be from 0 to %d for these masks, not %d", most,
+                  recipe->ignore_value);
+  if (transform_has_mixup(&recipe->views[view].transform))
+    return REFUSE(error, "MixUp can't blend masks, whose values are classes. Use CutMix alone.");
+  recipe_output output = {OUTPUT_MASK, field, .is_mixed = recipe_mixes(recipe), .view = view};
+  TRY(find_image_size(recipe, &output, error));
+  stoker_tensor shape = {
+      .shape = {0, output.image.height, output.image.width}, .ndim = 3, .dtype = dtype};
+  return add_output(recipe, output, shape, error);
+}
+
+/* `wanted` is the option one_hot. */
+static stoker_status add_hot(recipe *recipe, output_kind kind, int field, int32_t wanted,
+                             bool is_mixed, stoker_error *error) {
+  const stoker_field *view = stoker_dataset_field(recipe->dataset, field);
+  int64_t count = wanted > 0 ? wanted : (int64_t)view->class_count;
+  if (count == 0)
+    return REFUSE(error, "\"%s\" has no list of classes, so give one_hot their number", view->name);
+  if (count < (int64_t)view->class_count)
+    return REFUSE(error, "\"%s\" has %zu classes, so one_hot can't be %d", view->name,
+                  view->class_count, wanted);
+  stoker_tensor shape = {.shape = {0, count}, .ndim = 2, .dtype = STOKER_DTYPE_FLOAT32};
+  return add_output(recipe, (recipe_output){kind, field, .is_mixed = is_mixed}, shape, error);
+}
+
+static stoker_status add_array(recipe *recipe, int field, bool is_mixed, stoker_error *error) {
+  const stoker_field *view = stoker_dataset_field(recipe->dataset, field);
+  if (view->type != STOKER_FIELD_ARRAY || (view->ndim && view->shape[0] < 0))
+    return REFUSE(error,
+                  "\"%s\" has no fixed size, so a batch can't hold it. Ask for \"index\", and read "
+                  "it from the data set.",
+                  view->name);
+  if (is_mixed && view->dtype != STOKER_DTYPE_FLOAT32 && view->dtype != STOKER_DTYPE_FLOAT64)
+    return REFUSE(error, "MixUp and CutMix need labels that are classes, float32 or float64");
+  stoker_tensor shape = {.ndim = 1 + view->ndim, .dtype = view->dtype};
+  memcpy(shape.shape + 1, view->shape, sizeof view->shape);
+  return add_output(recipe, (recipe_output){OUTPUT_ARRAY, field, .is_mixed = is_mixed}, shape,
+                    error);
+}
+
+static stoker_status add_field(recipe *recipe, const char *name,
+                               const stoker_loader_options *options, stoker_error *error) {
+  if (strcmp(name, "index") == 0)
+    return add_numbers(recipe, OUTPUT_INDEX, -1, STOKER_DTYPE_INT64, error);
+  if (strcmp(name, "valid") == 0)
+    return add_numbers(recipe, OUTPUT_VALID, -1, STOKER_DTYPE_BOOL, error);
+
+  int field;
+  TRY(dataset_find_field(recipe->dataset, name, &field, error));
+  field_type type = recipe->dataset->schema->fields[field].type;
+  if (type == FIELD_IMAGE || type == FIELD_MASK) {
+    for (int view = 0; view < recipe->view_count; view++)
+      TRY(type == FIELD_MASK ? add_mask(recipe, field, view, error)
+                             : add_image(recipe, field, view, options->layout, error));
     return STOKER_OK;
   }
-  if (strcmp(name, "valid") == 0) {
-    output->kind = OUTPUT_VALID;
-    shape->dtype = STOKER_DTYPE_BOOL;
-    return STOKER_OK;
-  }
-  output->field = schema_find(schema, name);
-  if (output->field < 0)
-    return refuse_field(recipe, name, error);
-  field_type type = schema->fields[output->field].type;
-  if (type == FIELD_IMAGE)
-    return add_image(recipe, output, shape, dtype, options->layout, error);
+  bool is_label = strcmp(name, "label") == 0, is_mixed = is_label && recipe_mixes(recipe);
+  int32_t one_hot = is_label ? options->one_hot : 0;
+  if (type == FIELD_CLASSES)
+    return add_hot(recipe, OUTPUT_MULTI_HOT, field, one_hot, is_mixed, error);
   if (type != FIELD_CLASS && type != FIELD_INTEGER)
-    return FAIL(error, STOKER_ERROR_UNSUPPORTED,
-                "%s: this version can't load field \"%s\". Upgrade Stoker, or leave it out.",
-                store_path(recipe->dataset->store), name);
-  output->kind = OUTPUT_COLUMN;
-  return STOKER_OK;
+    return add_array(recipe, field, is_mixed, error);
+  if (one_hot || is_mixed)
+    return add_hot(recipe, OUTPUT_ONE_HOT, field, one_hot, is_mixed, error);
+  return add_numbers(recipe, OUTPUT_INTEGER, field, STOKER_DTYPE_INT64, error);
 }
 
 stoker_status recipe_init(recipe *recipe, const stoker_dataset *dataset,
@@ -104,73 +205,23 @@ stoker_status recipe_init(recipe *recipe, const stoker_dataset *dataset,
   static const char *const usual[] = {"image", "label"};
   memset(recipe, 0, sizeof *recipe);
   recipe->dataset = dataset_retain(dataset);
-  if (options->transform)
-    recipe->transform = *options->transform;
-  stoker_dtype dtype = options->dtype;
-  TRY(choose_dtype(recipe, &dtype, error));
+  recipe->ignore_value = options->ignore_value;
+  TRY(copy_views(recipe, options, error));
+  for (int view = 0; view < recipe->view_count; view++)
+    TRY(choose_dtype(&recipe->views[view], options->dtype, error));
 
+  if (options->one_hot < -1)
+    return REFUSE(error, "one_hot must be a number of classes, not %d", options->one_hot);
   const char *const *names = options->fields ? options->fields : usual;
   size_t count = options->fields ? options->field_count : COUNT_OF(usual);
-  if (count < 1 || count > MAX_BATCH_FIELDS)
-    return REFUSE(error, "a batch has from 1 to %d fields, not %zu", MAX_BATCH_FIELDS, count);
+  if (count < 1)
+    return REFUSE(error, "a batch needs at least one field");
   for (size_t i = 0; i < count; i++)
-    TRY(add_output(recipe, names[i], dtype, options, error));
+    TRY(add_field(recipe, names[i], options, error));
   return STOKER_OK;
 }
 
 void recipe_free(recipe *recipe) {
   stoker_dataset_close(recipe->dataset);
-}
-
-static stoker_status write_image(const recipe *recipe, const recipe_output *output,
-                                 sample_tools *tools, const store_row *stored, uint64_t key,
-                                 uint8_t *to, stoker_error *error) {
-  plan plan;
-  TRY(dataset_plan(recipe->dataset, stored, output->field, &recipe->transform, key, &plan, error));
-  canvas out = output->image;
-  out.data = to;
-  /* find_image_size saw to this, unless the shard was rewritten in place since. */
-  if (plan_last(&plan)->width != out.width || plan_last(&plan)->height != out.height)
-    return store_blame(recipe->dataset->store, stored->record,
-                       FAIL(error, STOKER_ERROR_CORRUPT, "its size has changed"), error);
-  return dataset_run(recipe->dataset, stored, output->field, &plan, &tools->reader, &tools->runner,
-                     &out, error);
-}
-
-stoker_status recipe_write_sample(const recipe *recipe, sample_tools *tools, sample sample,
-                                  stoker_batch *batch, int32_t row, stoker_error *error) {
-  store_row stored;
-  TRY(dataset_find(recipe->dataset, sample.index, &stored, error));
-  for (size_t i = 0; i < recipe->output_count; i++) {
-    const recipe_output *output = &recipe->outputs[i];
-    uint8_t *data = batch_host_data(batch, i);
-    switch (output->kind) {
-    case OUTPUT_IMAGE:
-      TRY(write_image(recipe, output, tools, &stored, sample.key,
-                      data + row * canvas_size(&output->image), error));
-      break;
-    case OUTPUT_COLUMN:
-      ((uint64_t *)data)[row] = load_u64(dataset_column(recipe->dataset, &stored, output->field));
-      break;
-    case OUTPUT_INDEX:
-      ((int64_t *)data)[row] = sample.index;
-      break;
-    case OUTPUT_VALID:
-      data[row] = sample.valid;
-      break;
-    }
-  }
-  return STOKER_OK;
-}
-
-void recipe_announce_sample(const recipe *recipe, sample sample) {
-  store_row stored;
-  /* A failure here comes again, and is reported, when the sample is written. */
-  if (dataset_find(recipe->dataset, sample.index, &stored, NULL) == STOKER_OK)
-    store_will_need(recipe->dataset->store, &stored);
-}
-
-void sample_tools_free(sample_tools *tools) {
-  record_reader_free(&tools->reader);
-  plan_runner_free(&tools->runner);
+  free(recipe->views);
 }

@@ -15,7 +15,7 @@ static hex hex_of(uint64_t value) {
 }
 
 static const char *shuffle_name(const sample_order *order) {
-  return order->shuffle ? "records" : "none";
+  return order->weights ? "weights" : order->shuffle ? "records" : "none";
 }
 
 json_t *state_write(const sample_order *order, uint64_t fingerprint, order_place place) {
@@ -43,8 +43,9 @@ static stoker_status read_members(json_t *state, const sample_order *order, uint
     return REFUSE(error, "this is not a state that a loader saved: %s", problem.text);
   hex expected = hex_of(fingerprint);
   if (strcmp(dataset, expected.text) != 0)
-    return REFUSE(error, "the loader state is of a different data set or subset. Use the same "
-                         "records, or start an epoch with set_epoch.");
+    return REFUSE(error,
+                  "the loader state is of a different data set, subset or weights. Use the same "
+                  "records, or start an epoch with set_epoch.");
   if (strcmp(shuffle, shuffle_name(order)) != 0)
     return REFUSE(error, "the loader state was saved with another shuffle setting. Use the same "
                          "one, or start an epoch with set_epoch.");

@@ -127,18 +127,19 @@ static void write_run(worker *self, job *job) {
   pthread_mutex_unlock(&all->lock);
 
   for (int32_t row = coming.first; row < coming.end; row++)
-    recipe_announce_sample(all->recipe, order_sample(&coming.order, coming.place, row));
+    announce_sample(all->recipe, order_sample(&coming.order, coming.place, row));
 
-  record_reader *reader = &self->tools.reader;
+  record_reader *reader = &self->tools.reading.record;
+  self->tools.reading.timed = (timed_nanoseconds){0};
   reader->bytes_read = 0;
   reader->nanoseconds = 0;
-  int64_t started = clock_now();
+  int64_t started = clock_now(), on_processor = -clock_on_processor();
   stoker_status status = STOKER_OK;
   int32_t row = first;
   for (; row < end && status == STOKER_OK; row++)
-    status =
-        recipe_write_sample(all->recipe, &self->tools, order_sample(&job->order, job->place, row),
-                            job->batch, row, &self->error);
+    status = fill_sample(all->recipe, &self->tools, order_sample(&job->order, job->place, row),
+                         job->batch, row, &self->error);
+  on_processor += clock_on_processor();
   int64_t spent = clock_now() - started;
   int64_t fitting = RUN_NANOSECONDS * (int64_t)(row - first) / MAX(spent, 1);
   self->run_length = (int32_t)MIN(MAX(fitting, 1), LONGEST_RUN);
@@ -148,15 +149,31 @@ static void write_run(worker *self, job *job) {
   if (reader->nanoseconds > SLOW_READ_NANOSECONDS + (int64_t)reader->bytes_read)
     all->to_announce = SAMPLES_TO_ANNOUNCE;
   all->totals.bytes_read += reader->bytes_read;
-  all->totals.read_nanoseconds += reader->nanoseconds;
-  all->totals.decode_nanoseconds += spent - reader->nanoseconds;
+  all->totals.reading += reader->nanoseconds;
+  all->totals.computing += spent - reader->nanoseconds;
+  all->totals.on_processor += on_processor;
+  all->totals.timed.decode += self->tools.reading.timed.decode;
+  all->totals.timed.augment += self->tools.reading.timed.augment;
 }
 
 static void finish(worker *self, job *job) {
-  pthread_mutex_unlock(&self->all->lock);
-  stoker_status status = batch_finish(job->batch, &self->error);
-  pthread_mutex_lock(&self->all->lock);
+  workers *all = self->all;
+  pthread_mutex_unlock(&all->lock);
+  int64_t started = clock_now();
+  stoker_status status =
+      mix_batch(all->recipe, &self->tools, order_batch_key(&job->order, job->place), job->batch,
+                job->rows, &self->error);
+  int64_t mixed = clock_now();
+  if (status == STOKER_OK)
+    status = batch_finish(job->batch, &self->error);
+  int64_t uploaded = clock_now();
+
+  pthread_mutex_lock(&all->lock);
   note_failure(job, 0, status, &self->error);
+  all->totals.computing += mixed - started;
+  all->totals.timed.augment += (mixed - started) / TIMED_ONE_IN;
+  all->totals.uploading += uploaded - mixed;
+  all->totals.on_processor += uploaded - started;
 }
 
 static void work_on(worker *self, job *job) {

@@ -5,15 +5,17 @@
 #define STOKER_LOADER_WORKERS_H
 
 #include "loader/batch_pool.h"
-#include "loader/recipe.h"
+#include "loader/filling.h"
 
 typedef struct workers workers;
 typedef struct job job;
 
-/* Summed over all threads. */
+/* Summed over all threads. Times are in nanoseconds. */
 typedef struct {
   uint64_t bytes_read;
-  int64_t read_nanoseconds, decode_nanoseconds;
+  int64_t reading, computing, uploading;
+  int64_t on_processor;    /* of those three */
+  timed_nanoseconds timed; /* how some of the computing was spent */
 } work_totals;
 
 /* `recipe` and `pool` must outlive the workers. */

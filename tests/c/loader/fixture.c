@@ -11,27 +11,41 @@ void expect_ok(stoker_status status) {
     fail_msg("status %d: %s", status, last_error.message);
 }
 
-fixture *fixture_make(const byte_buffer *files, size_t count) {
+fixture *fixture_start(const stoker_field *fields, size_t count, stoker_writer **writer) {
   fixture *packed = test_allocate(sizeof *packed);
   snprintf(packed->directory, sizeof packed->directory, "/tmp/stoker-test-XXXXXX");
   assert_non_null(mkdtemp(packed->directory));
   snprintf(packed->path, sizeof packed->path, "%s/set.stoker", packed->directory);
-
-  static const char *const classes[CLASS_COUNT] = {"ash", "birch", "cedar"};
   stoker_pack_options options;
   stoker_pack_options_init(&options, sizeof options);
   options.shard_size = 64 << 10;
-  stoker_writer *writer;
-  expect_ok(stoker_writer_open(packed->path, classes, CLASS_COUNT, &options, &writer, &last_error));
-  for (size_t i = 0; i < count; i++) {
-    char key[32];
-    snprintf(key, sizeof key, "image-%zu", i);
-    expect_ok(stoker_writer_add(writer, key, files[i].data, files[i].size,
-                                (int64_t)(i % CLASS_COUNT), &last_error));
-  }
+  expect_ok(stoker_writer_open(packed->path, fields, count, &options, writer, &last_error));
+  return packed;
+}
+
+void fixture_finish(fixture *packed, stoker_writer *writer) {
   expect_ok(stoker_writer_commit(writer, &last_error));
   stoker_writer_close(writer);
   expect_ok(stoker_dataset_open(packed->path, NULL, &packed->dataset, &last_error));
+}
+
+fixture *fixture_make(const byte_buffer *files, size_t count) {
+  static const char *const classes[CLASS_COUNT] = {"ash", "birch", "cedar"};
+  const stoker_field fields[] = {{.name = "image", .type = STOKER_FIELD_IMAGE},
+                                 {.name = "label",
+                                  .type = STOKER_FIELD_CLASS,
+                                  .classes = classes,
+                                  .class_count = CLASS_COUNT}};
+  stoker_writer *writer;
+  fixture *packed = fixture_start(fields, COUNT_OF(fields), &writer);
+  for (size_t i = 0; i < count; i++) {
+    char key[32];
+    snprintf(key, sizeof key, "image-%zu", i);
+    stoker_value values[] = {{.data = files[i].data, .size = files[i].size},
+                             {.number = (int64_t)(i % CLASS_COUNT)}};
+    expect_ok(stoker_writer_add(writer, key, values, &last_error));
+  }
+  fixture_finish(packed, writer);
   return packed;
 }
 

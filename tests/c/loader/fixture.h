@@ -20,7 +20,12 @@ typedef struct {
   stoker_dataset *dataset;
 } fixture;
 
-/* Packs the files, in several shards, with label i % CLASS_COUNT for file i. */
+/* Starts a data set of several shards in a new directory. Add records to `*writer`, and then call
+ * fixture_finish. */
+fixture *fixture_start(const stoker_field *fields, size_t count, stoker_writer **writer);
+void fixture_finish(fixture *packed, stoker_writer *writer);
+
+/* Packs the files, with label i % CLASS_COUNT for file i. */
 fixture *fixture_make(const byte_buffer *files, size_t count);
 void fixture_free(fixture *packed);
 

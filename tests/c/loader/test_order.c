@@ -76,12 +76,12 @@ static void test_order_and_draws_never_change(void **state) {
   expect_ok(stoker_transform_horizontal_flip(transform, 0.5, NULL));
   sample_order order = {
       .size = 1281167, .seed = 42, .batch_size = 1, .world_size = 1, .shuffle = 1};
-  image_info image = {.width = 500, .height = 375, .orientation = 1};
+  plan_input image = {.width = 500, .height = 375, .orientation = 1, .channels = 3};
   uint64_t hash = 0;
   for (int i = 0; i < 2000; i++) {
     sample next = order_sample(&order, (order_place){i % 7, i}, 0);
     plan plan;
-    expect_ok(plan_draw(&plan, transform, &image, false, next.key, NULL));
+    expect_ok(plan_draw(&plan, transform, &image, next.key, NULL));
     axis_map x = plan.ops[0].view.x, y = plan.ops[0].view.y;
     int64_t drawn[] = {next.index, x.start, x.size, x.offset, x.mirror, y.start, y.size, y.offset};
     hash = hash_bytes(drawn, sizeof drawn, hash);

@@ -126,7 +126,7 @@ static void add_crop(chain *chain, random_stream *random, int32_t beyond) {
 
 /* A RandomCrop of the padded image's own size leaves nothing to chance. */
 static void add_padding(chain *chain, random_stream *random) {
-  static const uint8_t fill[3] = {10, 200, 30};
+  static const uint8_t fill[4] = {10, 200, 30};
   int32_t sides[4];
   for (int side = 0; side < 4; side++)
     sides[side] = between(random, 0, 9);

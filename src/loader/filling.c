@@ -1,0 +1,171 @@
+#include "loader/filling.h"
+
+#include <inttypes.h>
+
+#include "augment/mix.h"
+#include "base/random.h"
+#include "loader/batch_pool.h"
+
+/* A mask has its image's key, and so its geometry. The first view draws as if it were alone. */
+static uint64_t view_key(uint64_t sample_key, int view) {
+  return view ? random_key(~sample_key, view) : sample_key;
+}
+
+static stoker_status write_image(const recipe *recipe, const recipe_output *output,
+                                 sample_tools *tools, uint64_t key, uint8_t *to,
+                                 stoker_error *error) {
+  plan plan;
+  TRY(reading_plan(&tools->reading, output->field, &recipe->views[output->view].transform,
+                   view_key(key, output->view), recipe->ignore_value, &plan, error));
+  canvas out = output->image;
+  out.data = to;
+  /* The recipe saw to this, unless the shard was rewritten in place since. */
+  const plan_op *last = plan_last(&plan);
+  if (last->width != out.width || last->height != out.height || last->channels != out.channels)
+    return FAIL(error, STOKER_ERROR_CORRUPT, "its size has changed");
+  return reading_run(&tools->reading, output->field, &plan, &out, error);
+}
+
+static void write_dense_image(const recipe_output *output, const uint8_t *from, uint8_t *to) {
+  const canvas *image = &output->image;
+  size_t count = (size_t)canvas_pixels(image) * image->channels;
+  if (image->map)
+    dsp_best()->convert(to, from, count, image->map, 0, image->channels);
+  else
+    memcpy(to, from, count);
+}
+
+/* A record with no class is all zeros. */
+static stoker_status write_one_hot(const recipe_output *output, int64_t label, float *to,
+                                   stoker_error *error) {
+  int64_t count = (int64_t)(output->row_size / sizeof *to);
+  if (label < -1 || label >= count)
+    return REFUSE(error, "its label is %" PRId64 ", which one_hot=%" PRId64 " can't hold", label,
+                  count);
+  memset(to, 0, output->row_size);
+  if (label >= 0)
+    to[label] = 1;
+  return STOKER_OK;
+}
+
+static stoker_status write_multi_hot(const recipe_output *output, reading *record, float *to,
+                                     stoker_error *error) {
+  byte_span places;
+  TRY(reading_value(record, output->field, &places, error));
+  memset(to, 0, output->row_size);
+  for (size_t at = 0; at < places.size; at += sizeof(uint32_t))
+    to[load_u32(places.data + at)] = 1;
+  return STOKER_OK;
+}
+
+static stoker_status write_array(const recipe_output *output, reading *record, uint8_t *to,
+                                 stoker_error *error) {
+  byte_span value;
+  TRY(reading_value(record, output->field, &value, error));
+  if (!value.data)
+    return reading_fail_absent(record, output->field, error);
+  memcpy(to, value.data, output->row_size);
+  return STOKER_OK;
+}
+
+static stoker_status write_output(const recipe *recipe, const recipe_output *output,
+                                  sample_tools *tools, sample sample, uint8_t *to,
+                                  stoker_error *error) {
+  reading *record = &tools->reading;
+  switch (output->kind) {
+  case OUTPUT_IMAGE:
+  case OUTPUT_MASK:
+    return write_image(recipe, output, tools, sample.key, to, error);
+  case OUTPUT_DENSE_IMAGE:
+    write_dense_image(output, dataset_column(recipe->dataset, &record->row, output->field), to);
+    break;
+  case OUTPUT_INTEGER:
+    store_u64(to, dataset_integer(recipe->dataset, &record->row, output->field));
+    break;
+  case OUTPUT_ONE_HOT:
+    return write_one_hot(output, dataset_integer(recipe->dataset, &record->row, output->field),
+                         (float *)to, error);
+  case OUTPUT_MULTI_HOT:
+    return write_multi_hot(output, record, (float *)to, error);
+  case OUTPUT_ARRAY:
+    return write_array(output, record, to, error);
+  case OUTPUT_INDEX:
+    store_u64(to, sample.index);
+    break;
+  case OUTPUT_VALID:
+    *to = sample.valid;
+    break;
+  }
+  return STOKER_OK;
+}
+
+stoker_status fill_sample(const recipe *recipe, sample_tools *tools, sample sample,
+                          stoker_batch *batch, int32_t row, stoker_error *error) {
+  tools->reading.in_one_read = recipe->view_count > 1;
+  TRY(reading_find(&tools->reading, recipe->dataset, sample.index, error));
+  for (size_t i = 0; i < recipe->output_count; i++) {
+    const recipe_output *output = &recipe->outputs[i];
+    uint8_t *to = batch_host_data(batch, i) + row * output->row_size;
+    stoker_status status = write_output(recipe, output, tools, sample, to, error);
+    if (status != STOKER_OK)
+      return dataset_blame(recipe->dataset, &tools->reading.row, status, error);
+  }
+  return STOKER_OK;
+}
+
+/* ---- Mixing ---- */
+
+static void blend_row(uint8_t *row, const uint8_t *other, size_t size, stoker_dtype dtype,
+                      float weight) {
+  if (dtype == STOKER_DTYPE_FLOAT64)
+    for (size_t i = 0; i < size / sizeof(double); i++)
+      ((double *)row)[i] =
+          ((double *)row)[i] * weight + ((const double *)other)[i] * (1.0 - weight);
+  else
+    for (size_t i = 0; i < size / sizeof(float); i++)
+      ((float *)row)[i] = ((float *)row)[i] * weight + ((const float *)other)[i] * (1 - weight);
+}
+
+static stoker_status mix_labels(uint8_t *labels, size_t row_size, stoker_dtype dtype, int32_t rows,
+                                float weight, byte_buffer *last_row, stoker_error *error) {
+  last_row->size = 0;
+  TRY(buffer_append(last_row, labels + (rows - 1) * row_size, row_size, error));
+  for (int32_t row = rows - 1; row >= 0; row--)
+    blend_row(labels + row * row_size, row ? labels + (row - 1) * row_size : last_row->data,
+              row_size, dtype, weight);
+  return STOKER_OK;
+}
+
+stoker_status mix_batch(const recipe *recipe, sample_tools *tools, uint64_t key,
+                        stoker_batch *batch, int32_t rows, stoker_error *error) {
+  if (!recipe_mixes(recipe))
+    return STOKER_OK;
+  float weight = 1;
+  for (size_t i = 0; i < recipe->output_count; i++) {
+    canvas first = recipe->outputs[i].image;
+    if (!recipe->outputs[i].is_mixed || !first.channels)
+      continue;
+    first.data = batch_host_data(batch, i);
+    mix_plan mix = mix_draw(&recipe->views[0].transform, key, first.width, first.height);
+    TRY(mix_run(&mix, &first, rows, &tools->scratch, error));
+    weight = mix.weight;
+  }
+  for (size_t i = 0; i < recipe->output_count; i++)
+    if (recipe->outputs[i].is_mixed && !recipe->outputs[i].image.channels)
+      TRY(mix_labels(batch_host_data(batch, i), recipe->outputs[i].row_size,
+                     recipe->shapes[i].dtype, rows, weight, &tools->scratch, error));
+  return STOKER_OK;
+}
+
+void announce_sample(const recipe *recipe, sample sample) {
+  store_row row;
+  /* A failure here comes again, and is reported, when the sample is written. */
+  if (recipe->dataset->store &&
+      dataset_find(recipe->dataset, sample.index, &row, NULL) == STOKER_OK)
+    store_will_need(recipe->dataset->store, &row);
+}
+
+void sample_tools_free(sample_tools *tools) {
+  reading_free(&tools->reading);
+  buffer_free(&tools->scratch);
+}

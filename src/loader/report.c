@@ -1,0 +1,112 @@
+#include "loader/report.h"
+
+#include <stdio.h>
+
+#include "base/threads.h"
+
+enum { FEWEST_BATCHES = 3, VERDICT_SIZE = 512 };
+
+/* A trainer that waits less than this share of its time has nothing to gain. */
+static const double LITTLE_WAITING = 0.05;
+
+void count_delivery(delivery_totals *totals, int64_t asked, int32_t samples) {
+  int64_t now = clock_now();
+  totals->waited += now - asked;
+  if (!samples)
+    return;
+  if (!totals->batches++) {
+    totals->first_delivery = now;
+    totals->waited_at_first = totals->waited;
+  }
+  totals->samples += samples;
+  totals->last_delivery = now;
+  totals->waited_at_last = totals->waited;
+}
+
+static double seconds(int64_t nanoseconds) {
+  return (double)nanoseconds / NANOSECONDS_PER_SECOND;
+}
+
+static double share(int64_t part, int64_t whole) {
+  return whole > 0 ? (double)part / (double)whole : 0;
+}
+
+static int64_t busy(const work_totals *work) {
+  return work->reading + work->computing + work->uploading;
+}
+
+static double augmenting_share(const work_totals *work) {
+  return share(work->timed.augment, work->timed.decode + work->timed.augment);
+}
+
+static const char *cpu_advice(const loader_report *report) {
+  if (report->threads < cpu_count())
+    return "Give the loader more threads, up to the number of cores.";
+  if (report->decodes_on_gpu)
+    return "Use more cores, or pack smaller photos with --max-side.";
+  if (augmenting_share(&report->work) > 0.5)
+    return "Most of that is augmenting: use more cores, a smaller size or cheaper steps, or let a "
+           "GPU do it with device=\"cuda\".";
+  return "Most of that is decoding: use more cores, pack with --max-side and without --store "
+         "original, or let a GPU do it with device=\"cuda\".";
+}
+
+/* Gives what limits the loop, and writes why. */
+static const char *judge(const loader_report *report, double waiting, char verdict[VERDICT_SIZE]) {
+  const work_totals *work = &report->work;
+  if (report->delivered.batches < FEWEST_BATCHES) {
+    snprintf(verdict, VERDICT_SIZE, "Too few batches have been taken to tell what is slow.");
+    return "unknown";
+  }
+  const char *limit = "cpu", *name = "CPU", *advice = cpu_advice(report);
+  /* Reading from memory is work for the CPU too. A disk shows as time spent off the processor. */
+  int64_t stalled = MIN(work->reading, busy(work) - work->on_processor);
+  if (waiting < LITTLE_WAITING) {
+    limit = name = "trainer";
+    advice = "Batches are ready when they are asked for, so a faster loader would gain nothing.";
+  } else if (share(stalled, busy(work)) > 1.0 / 3) {
+    limit = name = "disk";
+    advice = "Move the data set to a faster disk or into memory, or read fewer bytes: pack with "
+             "--max-side, or with --store original.";
+  } else if (share(work->uploading, busy(work)) > 0.5) {
+    limit = "gpu";
+    name = "GPU";
+    advice = "The loader waits for its own work there. Use a smaller dtype or size, or leave the "
+             "GPU to the trainer with decode=\"cpu\".";
+  }
+  snprintf(verdict, VERDICT_SIZE,
+           "Limited by the %s: the loop waits for batches %.0f%% of the time. %s", name,
+           100 * waiting, advice);
+  return limit;
+}
+
+json_t *report_write(const loader_report *report) {
+  const delivery_totals *delivered = &report->delivered;
+  const work_totals *work = &report->work;
+  int64_t elapsed = clock_now() - delivered->created;
+  double waiting = share(delivered->waited_at_last - delivered->waited_at_first,
+                         delivered->last_delivery - delivered->first_delivery);
+  double augmenting = seconds(work->computing) * augmenting_share(work);
+  char verdict[VERDICT_SIZE];
+  const char *limit = judge(report, waiting, verdict);
+  /* clang-format off */
+  return json_pack("{ss ss sf sI sI sI sf sf sf sf sf sf sf si si sI ss}",
+      "limit", limit,
+      "verdict", verdict,
+      "waiting_share", waiting,
+      "batches", (json_int_t)delivered->batches,
+      "samples", (json_int_t)delivered->samples,
+      "bytes_read", (json_int_t)work->bytes_read,
+      "seconds", seconds(elapsed),
+      "images_per_second", share(delivered->samples, elapsed) * NANOSECONDS_PER_SECOND,
+      "read_seconds", seconds(work->reading),
+      "decode_seconds", seconds(work->computing) - augmenting,
+      "augment_seconds", augmenting,
+      "upload_seconds", seconds(work->uploading),
+      "wait_seconds", seconds(delivered->waited),
+      "threads", report->threads,
+      "prefetch", report->prefetch,
+      "queue_bytes", (json_int_t)report->queue_bytes,
+      "cpu", cpu_level_name(cpu_best_level()));
+  /* clang-format on */
+}
