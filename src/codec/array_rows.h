@@ -4,18 +4,17 @@
 #ifndef STOKER_CODEC_ARRAY_ROWS_H
 #define STOKER_CODEC_ARRAY_ROWS_H
 
-#include <stddef.h>
-
 #include <stoker/stoker.h>
 
 #include "codec/rect.h"
-#include "codec/request.h"
+#include "codec/samples.h"
 
 typedef struct {
-  const uint8_t *corner; /* the crop's first sample */
-  ptrdiff_t row_step, column_step, channel_step;
-  int32_t width, channels, bits, y;
+  sample_row samples;
+  ptrdiff_t row_step;
+  ptrdiff_t pending_step; /* taken before a row, so that no pointer ever leaves the array */
   pixel_request request;
+  bool is_copy;
 } array_rows;
 
 /* `array` has 1 to 4 channels of 8 or 16 bits, or one channel if it is a mask, and `crop` lies

@@ -27,14 +27,21 @@ stoker_status image_encode_value(image_encoder *encoder, const stoker_value *val
                                  stoker_store how, record_builder *record, uint16_t field,
                                  image_info *info, stoker_error *error);
 
-/* The same for a mask, which gets one channel: of 16 bits in `info` only if a sample is over 255.
- * It must have the size of `image`, stored or upright, and the flags say which. With a NULL
- * `image`, any size will do. */
+/* The largest sample, other than alpha, of the last image if it had 16 bits, and else 0. */
+uint16_t image_encoder_peak(const image_encoder *encoder);
+
+typedef struct {
+  const image_info *image; /* whose size, stored or upright, the mask must have. NULL: any */
+  uint32_t width, height;  /* if not 0, the mask is then turned upright and brought to this size */
+} mask_target;
+
+/* As image_encode_value, for a mask. It gets one channel, of 16 bits only if a sample is over 255,
+ * and the orientation of its image, unless its flags say that it is upright. */
 stoker_status mask_encode_value(image_encoder *encoder, const stoker_value *value, stoker_store how,
-                                const image_info *image, record_builder *record, uint16_t field,
+                                const mask_target *target, record_builder *record, uint16_t field,
                                 image_info *info, stoker_error *error);
 
-/* About the most memory that either of those two will take. */
+/* About the most memory that encoding the value will take. */
 size_t image_value_memory(const stoker_value *value, bool is_mask);
 
 #endif

@@ -2,8 +2,7 @@
 #ifndef STOKER_CODEC_ENCODING_H
 #define STOKER_CODEC_ENCODING_H
 
-#include "codec/jpeg_reader.h"
-#include "codec/png_reader.h"
+#include "codec/source_rows.h"
 #include "format/image_info.h"
 #include "format/record_builder.h"
 
@@ -13,9 +12,11 @@ enum { TILES_GROWTH = 2, PIXELS_GROWTH = 3 }; /* the most room to take, in times
 typedef struct {
   byte_span file;
   record_builder *record;
+  record_mark start;
   uint16_t field;
   size_t size_limit; /* of the record */
   image_info *info;
+  uint16_t *peak;
   byte_buffer *plain, *packed; /* scratch */
 } encoding;
 
@@ -26,9 +27,9 @@ static inline bool encoding_goes_on(const encoding *job) {
   return job->info->kept == KEPT_NOT;
 }
 
-/* Each checks the whole file, and describes it in `info`, all but the codec. While
+/* Each checks the whole of the open image, which `info` describes. While
  * encoding_goes_on, it also adds sections, which the caller takes back if that ends. */
 stoker_status encode_jpeg(jpeg_reader *reader, const encoding *job, stoker_error *error);
-stoker_status encode_png(png_reader *reader, const encoding *job, stoker_error *error);
+stoker_status encode_pixels(source_rows *rows, const encoding *job, stoker_error *error);
 
 #endif

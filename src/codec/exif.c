@@ -6,8 +6,7 @@ enum {
   ENTRY_SIZE = 12, /* a u16 tag, a u16 type, a u32 count and four bytes of value */
   TAG_ORIENTATION = 0x0112,
   TYPE_SHORT = 3,
-  TYPE_LONG = 4,
-  LAST_ORIENTATION = 8
+  TYPE_LONG = 4
 };
 
 static uint32_t read_short(const uint8_t *at, bool big_endian) {
@@ -47,4 +46,16 @@ uint8_t exif_orientation(byte_span exif) {
     if (read_short(exif.data + at, big_endian) == TAG_ORIENTATION)
       return read_orientation(exif.data + at, big_endian);
   return ORIENTATION_UPRIGHT;
+}
+
+void exif_write_orientation(uint8_t exif[EXIF_ORIENTATION_SIZE], uint8_t orientation) {
+  memset(exif, 0, EXIF_ORIENTATION_SIZE);
+  memcpy(exif, "II*", 4);
+  store_u32(exif + 4, HEADER_SIZE);
+  store_u16(exif + HEADER_SIZE, 1);
+  uint8_t *entry = exif + HEADER_SIZE + 2;
+  store_u16(entry, TAG_ORIENTATION);
+  store_u16(entry + 2, TYPE_SHORT);
+  store_u32(entry + 4, 1);
+  store_u16(entry + 8, orientation);
 }

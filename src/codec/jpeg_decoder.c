@@ -54,17 +54,11 @@ static stoker_status skip_lines(jpeg_reader *reader, JDIMENSION count, stoker_er
   return STOKER_OK;
 }
 
-stoker_status jpeg_decoder_start(jpeg_decoder *decoder, byte_span file, const image_info *info,
-                                 rect crop, int *planes, stoker_error *error) {
+stoker_status jpeg_decoder_begin(jpeg_decoder *decoder, rect crop, stoker_error *error) {
   jpeg_reader *reader = &decoder->reader;
-  const struct jpeg_decompress_struct *jpeg = &reader->jpeg;
-  TRY(jpeg_reader_open(reader, file, STOKER_ERROR_CORRUPT, error));
-  if (jpeg->image_width != info->width || jpeg->image_height != info->height)
-    return FAIL(error, STOKER_ERROR_CORRUPT, "the JPEG's size is not the record's");
-  size_t line_size = LINE_OFFSET + ((size_t)info->width + SPLIT_STEP) * PIXEL_SIZE;
+  size_t line_size = LINE_OFFSET + ((size_t)reader->jpeg.image_width + SPLIT_STEP) * PIXEL_SIZE;
   TRY(buffer_reserve(&decoder->line, line_size, error));
   TRY(start_decompress(reader, error));
-  *planes = jpeg->num_components == 1 ? 1 : 3;
   decoder->margin = crop.x;
   decoder->width = crop.width;
 
@@ -72,6 +66,16 @@ stoker_status jpeg_decoder_start(jpeg_decoder *decoder, byte_span file, const im
   if (jpeg_reader_is_complete(reader))
     TRY(choose_columns(decoder, crop, error));
   return crop.y > 0 ? skip_lines(reader, crop.y, error) : STOKER_OK;
+}
+
+stoker_status jpeg_decoder_start(jpeg_decoder *decoder, byte_span file, const image_info *info,
+                                 rect crop, int *planes, stoker_error *error) {
+  const struct jpeg_decompress_struct *jpeg = &decoder->reader.jpeg;
+  TRY(jpeg_reader_open(&decoder->reader, file, STOKER_ERROR_CORRUPT, error));
+  if (jpeg->image_width != info->width || jpeg->image_height != info->height)
+    return FAIL(error, STOKER_ERROR_CORRUPT, "the JPEG's size is not the record's");
+  *planes = jpeg->num_components == 1 ? 1 : 3;
+  return jpeg_decoder_begin(decoder, crop, error);
 }
 
 static void split_rgb(uint8_t *restrict red, uint8_t *restrict green, uint8_t *restrict blue,

@@ -16,6 +16,10 @@ typedef struct {
 /* `file` must stay while rows are read. */
 stoker_status jpeg_decoder_start(jpeg_decoder *decoder, byte_span file, const image_info *info,
                                  rect crop, int *planes, stoker_error *error);
+
+/* In place of that, once `reader` is open. */
+stoker_status jpeg_decoder_begin(jpeg_decoder *decoder, rect crop, stoker_error *error);
+
 stoker_status jpeg_decoder_row(jpeg_decoder *decoder, uint8_t *row, size_t plane_stride,
                                stoker_error *error);
 void jpeg_decoder_free(jpeg_decoder *decoder);

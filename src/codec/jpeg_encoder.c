@@ -70,14 +70,8 @@ static stoker_status add_metadata(const jpeg_reader *reader, const encoding *job
 }
 
 stoker_status encode_jpeg(jpeg_reader *reader, const encoding *job, stoker_error *error) {
-  TRY(jpeg_reader_open(reader, job->file, STOKER_ERROR_SOURCE, error));
   image_info *info = job->info;
-  info->width = reader->jpeg.image_width;
-  info->height = reader->jpeg.image_height;
-  info->channels = (uint8_t)reader->jpeg.num_components;
-  info->bits = 8;
-  info->orientation = jpeg_orientation(job->file);
-
+  info->channels = (uint8_t)reader->jpeg.num_components; /* CMYK has 4, though its rows have 3 */
   TRY(jpeg_reader_start(reader, error));
   tiles_layout layout = {0};
   if (encoding_goes_on(job))

@@ -141,7 +141,7 @@ bool jpeg_reader_is_complete(const jpeg_reader *reader) {
   return true;
 }
 
-static stoker_status check_end(jpeg_reader *reader, stoker_error *error) {
+stoker_status jpeg_reader_check_end(jpeg_reader *reader, stoker_error *error) {
   JPEG_GUARD(&reader->trap, error);
   /* An arithmetic decoder takes missing bytes for zeros, so only the marker shows its end. */
   if (reader->trap.ran_out && (reader->jpeg.arith_code || !jpeg_reader_is_complete(reader)))
@@ -155,7 +155,7 @@ stoker_status jpeg_reader_finish(jpeg_reader *reader, stoker_error *error) {
   if (reader->blocks.windowed && read_later_segments(reader, NULL) != STOKER_OK)
     reader->irregular = true;
   reader->irregular |= reader->trap.scans_at_odds;
-  return check_end(reader, error);
+  return jpeg_reader_check_end(reader, error);
 }
 
 void jpeg_reader_close(jpeg_reader *reader) {

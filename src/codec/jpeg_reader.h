@@ -31,6 +31,9 @@ stoker_status jpeg_reader_advance(jpeg_reader *reader, uint32_t end, stoker_erro
 /* Reads what is left, and checks that the file is whole. */
 stoker_status jpeg_reader_finish(jpeg_reader *reader, stoker_error *error);
 
+/* That check alone, for a file that was decoded to its last row. */
+stoker_status jpeg_reader_check_end(jpeg_reader *reader, stoker_error *error);
+
 /* Once all scans are read: whether they gave every bit of every component. */
 bool jpeg_reader_is_complete(const jpeg_reader *reader);
 

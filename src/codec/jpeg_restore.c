@@ -1,16 +1,15 @@
 /* From tiles to a JPEG. The library writes the tables, the frame and the scans, and the segments
  * and the trailer are the old file's own bytes. */
 #include "codec/jpeg_frame.h"
+#include "codec/jpeg_output.h"
 #include "codec/jpeg_segments.h"
 #include "codec/restoring.h"
 #include "codec/tiles_cursor.h"
 
-enum { OUTPUT_STEP = 64 << 10 };
-
 typedef struct {
   struct jpeg_compress_struct jpeg;
   jpeg_trap trap;
-  struct jpeg_destination_mgr destination;
+  jpeg_output output;
   jpeg_scan_info scans[2 * TILES_MAX_COMPONENTS];
   jvirt_barray_ptr arrays[TILES_MAX_COMPONENTS];
   tiles_layout layout;
@@ -23,25 +22,6 @@ static void check(jpeg_writer *writer, stoker_status status) {
     jpeg_trap_raise(&writer->trap, status);
 }
 
-static void make_room(j_compress_ptr jpeg) {
-  jpeg_writer *writer = jpeg->client_data;
-  byte_buffer *coded = &writer->coded;
-  check(writer, buffer_reserve(coded, coded->size + OUTPUT_STEP, writer->trap.error));
-  jpeg->dest->next_output_byte = coded->data + coded->size;
-  jpeg->dest->free_in_buffer = coded->capacity - coded->size;
-  coded->size = coded->capacity;
-}
-
-static boolean make_more_room(j_compress_ptr jpeg) {
-  make_room(jpeg);
-  return TRUE;
-}
-
-static void end_output(j_compress_ptr jpeg) {
-  jpeg_writer *writer = jpeg->client_data;
-  writer->coded.size -= jpeg->dest->free_in_buffer;
-}
-
 /* ---- The frame ---- */
 
 /* Makes a plain JFIF frame, which is what an image with no metadata gets. */
@@ -50,11 +30,7 @@ static stoker_status create(jpeg_writer *writer, stoker_error *error) {
   j_compress_ptr jpeg = &writer->jpeg;
   const tiles_layout *layout = &writer->layout;
   jpeg_create_compress(jpeg);
-  jpeg->client_data = writer;
-  writer->destination = (struct jpeg_destination_mgr){.init_destination = make_room,
-                                                      .empty_output_buffer = make_more_room,
-                                                      .term_destination = end_output};
-  jpeg->dest = &writer->destination;
+  jpeg_output_attach(&writer->output, jpeg, &writer->coded);
   jpeg->image_width = layout->components[0].width;
   jpeg->image_height = layout->components[0].height;
   jpeg->input_components = layout->component_count;

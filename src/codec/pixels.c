@@ -14,33 +14,27 @@ void pixels_interleave(const pixel_format *format, uint8_t *interleaved, const u
       interleaved[x * count + run] = runs[run * width + x];
 }
 
-static void look_up(const pixel_format *format, const uint8_t *indices, size_t width, uint8_t *row,
-                    size_t plane_stride) {
-  for (size_t x = 0; x < width; x++) {
-    const uint8_t *entry = format->palette[indices[x]];
-    for (size_t plane = 0; plane < 3; plane++)
-      row[plane * plane_stride + x] = entry[plane];
-  }
+void pixels_begin_palette(pixel_format *format, uint32_t size) {
+  static const uint8_t black[PALETTE_ENTRY_SIZE] = {0, 0, 0, UINT8_MAX};
+  format->has_palette = true;
+  format->palette_size = size;
+  for (size_t i = 0; i < PALETTE_ENTRIES; i++)
+    memcpy(format->palette[i], black, sizeof black);
 }
 
-static void scale_up(uint8_t *row, const uint8_t *samples, size_t width, int bits) {
-  uint8_t factor = (uint8_t)(UINT8_MAX / ((1 << bits) - 1));
-  for (size_t x = 0; x < width; x++)
-    row[x] = (uint8_t)(samples[x] * factor);
+sample_row pixels_row_of_interleaved(const pixel_format *format, const uint8_t *pixels) {
+  sample_row row =
+      samples_interleaved(pixels, (int32_t)format->width, format->channels, format->bits);
+  row.palette = format->has_palette ? format->palette : NULL;
+  row.clear_colour = format->has_clear_colour ? format->clear_colour : NULL;
+  return row;
 }
 
-void pixels_show(const pixel_format *format, const uint8_t *runs, rect crop, uint8_t *row,
-                 size_t plane_stride) {
-  runs += crop.x;
-  if (format->has_palette) {
-    look_up(format, runs, crop.width, row, plane_stride);
-    return;
-  }
-  size_t channel_size = pixels_row_size(format) / format->channels;
-  for (int plane = 0; plane < pixels_planes(format); plane++) {
-    if (format->bits < 8)
-      scale_up(row + plane * plane_stride, runs + plane * channel_size, crop.width, format->bits);
-    else
-      memcpy(row + plane * plane_stride, runs + plane * channel_size, crop.width);
-  }
+sample_row pixels_row_of_runs(const pixel_format *format, const uint8_t *runs) {
+  sample_row row = pixels_row_of_interleaved(format, runs);
+  row.data = runs;
+  row.column_step = 1;
+  row.channel_step *= format->width;
+  row.low_step = format->width;
+  return row;
 }

@@ -23,15 +23,18 @@ static bool read_preamble(pixels_reader *reader, byte_span preamble) {
   if (preamble.size < PIXELS_PREAMBLE_HEAD)
     return false;
   reader->band_rows = load_u32(preamble.data);
-  format->palette_size = load_u32(preamble.data + 4);
-  size_t palette_bytes = (size_t)format->palette_size * PALETTE_ENTRY_SIZE;
-  if (reader->band_rows == 0 || format->palette_size > PALETTE_ENTRIES ||
+  uint32_t entries = load_u32(preamble.data + 4);
+  size_t palette_bytes = (size_t)entries * PALETTE_ENTRY_SIZE;
+  if (reader->band_rows == 0 || entries > PALETTE_ENTRIES ||
       preamble.size != PIXELS_PREAMBLE_HEAD + palette_bytes)
     return false;
   if (format->has_palette) {
-    memset(format->palette, 0, sizeof format->palette);
+    pixels_begin_palette(format, entries);
     memcpy(format->palette, preamble.data + PIXELS_PREAMBLE_HEAD, palette_bytes);
   }
+  format->has_clear_colour = !format->has_palette && entries == CLEAR_COLOUR_ENTRIES;
+  if (format->has_clear_colour)
+    memcpy(format->clear_colour, preamble.data + PIXELS_PREAMBLE_HEAD, sizeof format->clear_colour);
   return true;
 }
 

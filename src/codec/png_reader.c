@@ -17,13 +17,22 @@ static void read_palette(png_structp png, png_infop header, pixel_format *format
   int colour_count = 0, alpha_count = 0;
   png_get_PLTE(png, header, &colours, &colour_count);
   png_get_tRNS(png, header, &alphas, &alpha_count, NULL);
-  memset(format->palette, 0, sizeof format->palette);
-  format->palette_size = (uint32_t)colour_count;
+  pixels_begin_palette(format, (uint32_t)colour_count);
   for (int i = 0; i < colour_count; i++) {
     uint8_t entry[] = {colours[i].red, colours[i].green, colours[i].blue,
                        i < alpha_count ? alphas[i] : UINT8_MAX};
     memcpy(format->palette[i], entry, sizeof entry);
   }
+}
+
+static void read_clear_colour(png_structp png, png_infop header, pixel_format *format) {
+  png_color_16p clear = NULL;
+  if (!png_get_tRNS(png, header, NULL, NULL, &clear) || !clear)
+    return;
+  uint16_t gray[MOST_CHANNELS] = {clear->gray};
+  uint16_t colour[MOST_CHANNELS] = {clear->red, clear->green, clear->blue};
+  memcpy(format->clear_colour, format->channels == 1 ? gray : colour, sizeof format->clear_colour);
+  format->has_clear_colour = true;
 }
 
 static void read_format(png_structp png, png_infop header, pixel_format *format) {
@@ -32,9 +41,11 @@ static void read_format(png_structp png, png_infop header, pixel_format *format)
   format->channels = png_get_channels(png, header);
   format->bits = png_get_bit_depth(png, header);
   format->has_palette = png_get_color_type(png, header) == PNG_COLOR_TYPE_PALETTE;
-  format->palette_size = 0;
+  format->has_clear_colour = false;
   if (format->has_palette)
     read_palette(png, header, format);
+  else
+    read_clear_colour(png, header, format);
 }
 
 static stoker_status read_header(png_reader *reader, stoker_error *error) {

@@ -1,5 +1,6 @@
 /* From the pixels codec to a PNG. The library compresses the rows, and the chunks around them are
  * the old file's own bytes. */
+#include "codec/exif.h"
 #include "codec/packed.h"
 #include "codec/pixels_reader.h"
 #include "codec/png_trap.h"
@@ -92,9 +93,21 @@ static stoker_status write_old_header(png_writer *writer, section *metadata, sto
   return buffer_append(&writer->tail, parts[1].data, parts[1].size, error);
 }
 
-static stoker_status write_new_header(png_writer *writer, stoker_error *error) {
+static stoker_status write_orientation(png_writer *writer, uint8_t orientation,
+                                       stoker_error *error) {
+  PNG_GUARD(&writer->trap, error);
+  uint8_t exif[EXIF_ORIENTATION_SIZE];
+  exif_write_orientation(exif, orientation);
+  png_write_chunk(writer->trap.png, (png_const_bytep) "eXIf", exif, sizeof exif);
+  return STOKER_OK;
+}
+
+static stoker_status write_new_header(png_writer *writer, uint8_t orientation,
+                                      stoker_error *error) {
   static const uint8_t end[] = {0, 0, 0, 0, 'I', 'E', 'N', 'D', 0xAE, 0x42, 0x60, 0x82};
   TRY(write_header(writer, PNG_INTERLACE_NONE, error));
+  if (orientation > ORIENTATION_UPRIGHT)
+    TRY(write_orientation(writer, orientation, error));
   return buffer_append(&writer->tail, end, sizeof end, error);
 }
 
@@ -103,7 +116,8 @@ static stoker_status write_file(png_writer *writer, const section *data, section
   TRY(pixels_reader_open(&writer->pixels, data, info, info->height, error));
   TRY(buffer_reserve(&writer->row, pixels_row_size(&writer->pixels.format), error));
   TRY(png_trap_open(&writer->trap, true, STOKER_ERROR_CORRUPT, error));
-  TRY(metadata ? write_old_header(writer, metadata, error) : write_new_header(writer, error));
+  TRY(metadata ? write_old_header(writer, metadata, error)
+               : write_new_header(writer, info->orientation, error));
   TRY(write_rows(writer, error));
   return buffer_append(writer->file, writer->tail.data, writer->tail.size, error);
 }

@@ -10,18 +10,27 @@ typedef struct {
 #define SIGNATURE(at, bytes, name)                                                                 \
   { at, sizeof(bytes) - 1, bytes, name }
 
-static const signature jpeg = SIGNATURE(0, "\xFF\xD8\xFF", "JPEG");
-static const signature png = SIGNATURE(0, "\x89PNG\r\n\x1A\n", "PNG");
+static const struct {
+  signature signature;
+  uint8_t source;
+} supported[] = {
+    {SIGNATURE(0, "\xFF\xD8\xFF", NULL), SOURCE_JPEG},
+    {SIGNATURE(0, "\x89PNG\r\n\x1A\n", NULL), SOURCE_PNG},
+    {SIGNATURE(8, "WEBPVP8", NULL), SOURCE_WEBP},
+    {SIGNATURE(0, "II*\0", NULL), SOURCE_TIFF},
+    {SIGNATURE(0, "MM\0*", NULL), SOURCE_TIFF},
+    {SIGNATURE(0, "II+\0", NULL), SOURCE_TIFF},
+    {SIGNATURE(0, "MM\0+", NULL), SOURCE_TIFF},
+    {SIGNATURE(0, "GIF87a", NULL), SOURCE_GIF},
+    {SIGNATURE(0, "GIF89a", NULL), SOURCE_GIF},
+};
 
 static const signature others[] = {
-    SIGNATURE(8, "WEBP", "WebP"),
-    SIGNATURE(0, "II*\0", "TIFF"),
-    SIGNATURE(0, "MM\0*", "TIFF"),
-    SIGNATURE(0, "II+\0", "BigTIFF"),
-    SIGNATURE(0, "MM\0+", "BigTIFF"),
-    SIGNATURE(0, "GIF8", "GIF"),
-    SIGNATURE(0, "BM", "BMP"),
+    SIGNATURE(0, "II*\0\x10\0\0\0CR", "camera raw"),
+    SIGNATURE(4, "ftypcrx", "camera raw"),
+    SIGNATURE(0, "P7\n", "PAM"),
     SIGNATURE(4, "ftyphei", "HEIC"),
+    SIGNATURE(4, "ftyphev", "HEIC"),
     SIGNATURE(4, "ftypmif1", "HEIF"),
     SIGNATURE(4, "ftypavi", "AVIF"),
     SIGNATURE(4, "jP  ", "JPEG 2000"),
@@ -54,23 +63,42 @@ static const char *find_name(byte_span file, const signature *list, size_t count
   return NULL;
 }
 
+/* Two letters say little, so these two also look at what follows. */
+
 static bool is_pnm(byte_span file) {
-  return file.size > 2 && file.data[0] == 'P' && file.data[1] >= '1' && file.data[1] <= '7' &&
-         file.data[2] <= ' ';
+  return file.size > 2 && file.data[0] == 'P' && file.data[1] >= '1' && file.data[1] <= '6' &&
+         (file.data[2] <= ' ' || file.data[2] == '#');
+}
+
+static bool is_bmp(byte_span file) {
+  enum { HEADER_SIZE_AT = 14 };
+  return file.size >= HEADER_SIZE_AT + 4 && memcmp(file.data, "BM", 2) == 0 &&
+         load_u32(file.data + HEADER_SIZE_AT) <= UINT8_MAX;
+}
+
+/* SOURCE_ARRAY if it is none. */
+static uint8_t find_source(byte_span file) {
+  for (size_t i = 0; i < COUNT_OF(supported); i++)
+    if (matches(file, &supported[i].signature))
+      return supported[i].source;
+  return is_pnm(file) ? SOURCE_PNM : is_bmp(file) ? SOURCE_BMP : SOURCE_ARRAY;
 }
 
 stoker_status signature_identify(byte_span file, uint8_t *source, stoker_error *error) {
-  if (matches(file, &jpeg) || matches(file, &png)) {
-    *source = matches(file, &jpeg) ? SOURCE_JPEG : SOURCE_PNG;
-    return STOKER_OK;
-  }
   if (file.size == 0)
     return FAIL(error, STOKER_ERROR_SOURCE, "the file is empty");
-  const char *format = is_pnm(file) ? "PNM" : find_name(file, others, COUNT_OF(others));
+  uint8_t found = find_source(file);
+  /* Other formats may start as a TIFF does. */
+  bool is_sure = found != SOURCE_ARRAY && found != SOURCE_TIFF;
+  const char *format = is_sure ? NULL : find_name(file, others, COUNT_OF(others));
   if (format)
     return FAIL(error, STOKER_ERROR_SOURCE, "%s is not supported. Convert the file to JPEG or PNG",
                 format);
+  if (found != SOURCE_ARRAY) {
+    *source = found;
+    return STOKER_OK;
+  }
   const char *mishap = find_name(file, mishaps, COUNT_OF(mishaps));
   return FAIL(error, STOKER_ERROR_SOURCE, "%s",
-              mishap ? mishap : "the file is not a JPEG or a PNG");
+              mishap ? mishap : "the file is not a JPEG, PNG, WebP, TIFF, BMP, GIF or PNM image");
 }

@@ -4,7 +4,7 @@
 #include "base/bytes.h"
 #include "base/error.h"
 
-/* Tells SOURCE_JPEG or SOURCE_PNG from a file's first bytes. Anything else is STOKER_ERROR_SOURCE,
+/* Tells a file's SOURCE_ value from its first bytes. A format that has none is STOKER_ERROR_SOURCE,
  * with the format's name if it is known. */
 stoker_status signature_identify(byte_span file, uint8_t *source, stoker_error *error);
 

@@ -4,11 +4,15 @@
 #include "format/image_info.h"
 #include "format/record_reader.h"
 
-/* Finds an image's DATA section, and checks that its codec is one of the four known here. */
+static inline bool codec_is_file(uint8_t codec) {
+  return codec == CODEC_JPEG || codec == CODEC_PNG || codec == CODEC_WEBP;
+}
+
+/* Finds an image's DATA section, and checks that its codec is known here. */
 static inline stoker_status find_image_data(record_reader *record, uint16_t field,
                                             const image_info *info, section *data,
                                             stoker_error *error) {
-  if (info->codec > CODEC_PNG)
+  if (info->codec > CODEC_WEBP)
     return FAIL(error, STOKER_ERROR_UNSUPPORTED,
                 "the image has codec %d, which this version doesn't know. Upgrade Stoker",
                 info->codec);

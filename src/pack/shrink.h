@@ -17,6 +17,7 @@ typedef struct {
 /* An image's column, and the one that it would have had at its full size. */
 typedef struct {
   image_info stored, original;
+  uint16_t peak; /* the largest stored sample, other than alpha, at 16 bits. Else 0 */
 } shrunk_image;
 
 typedef struct shrinker shrinker;

@@ -1,4 +1,4 @@
-codec_test_needs = [codec_dep, test_support_dep, cmocka]
+codec_test_needs = [encoder_dep, test_support_dep, cmocka]
 codec_harness = static_library('codec_harness', 'harness.c', dependencies: codec_test_needs)
 
 foreach name : ['crops', 'headers', 'jpeg', 'malformed', 'png', 'real_files']
