@@ -1,12 +1,12 @@
 /* A table of text, read from a file as people and spreadsheets save it: docs/labels.md has the
- * forms. It lies in memory, in about the file's size and 8 bytes a row, and any number of threads
- * may read it. A failure is STOKER_ERROR_SOURCE or STOKER_ERROR_IO, and its message names the file
- * and the line. */
+ * forms. It takes about the file's size in memory, and 4 bytes a cell and 12 a row. Any number of
+ * threads may read it. Bad data gives STOKER_ERROR_SOURCE, naming the file and the line. */
 #ifndef STOKER_PACK_TABLE_TABLE_H
 #define STOKER_PACK_TABLE_TABLE_H
 
 #include <stdbool.h>
 
+#include "base/bytes.h"
 #include "base/error.h"
 
 #define TABLE_NO_COLUMN SIZE_MAX
@@ -14,9 +14,9 @@
 typedef struct table table;
 
 /* `names` are column names of which the header probably has one, to tell it from a title above it.
- * There may be none. The table has at least one column and one row. */
-stoker_status table_open(const char *path, const char *const *names, size_t name_count,
-                         table **opened, stoker_error *error);
+ * There may be none. The table has at least one column and one row, and keeps no argument. */
+stoker_status table_parse(byte_span bytes, const char *shown_name, const char *const *names,
+                          size_t name_count, table **parsed, stoker_error *error);
 void table_close(table *table);
 
 /* Without the header, the rows above it, and empty rows. */
@@ -49,7 +49,9 @@ typedef enum {
   COLUMN_NUMBERS   /* each is a number, with a decimal point or comma, or an exponent */
 } column_kind;
 
-/* Cells that are empty, or say NA, N/A, NaN or null, don't count. With no other, it is text. */
+/* Cells that are empty, or say NA, N/A, NaN or null, don't count. With no other, it is text. A
+ * column of mostly numbers, some with fractions, counts as numbers although it has text, so that
+ * table_numbers names the stray cell. */
 column_kind table_column_kind(const table *table, size_t column);
 
 /* Writes a value for each row, and NaN for the cells that don't count. The whole column decides
