@@ -58,7 +58,7 @@ void geometry_begin(plan *plan, const plan_input *input) {
   op->view.y.mirror = flips >= 2;
 }
 
-bool geometry_holds(const plan *plan, rect window) {
+static bool holds(const plan *plan, rect window) {
   const plan_op *last = plan_last(plan);
   return window.x >= 0 && window.y >= 0 && window.x + window.width <= last->width &&
          window.y + window.height <= last->height;
@@ -69,12 +69,23 @@ static void crop_axis(axis_map *axis, int32_t start, int32_t count) {
   axis->count = count;
 }
 
+/* Makes a warp start at its output (x, y). */
+static void move_warp(warp_map *warp, int32_t x, int32_t y) {
+  warp->x.origin = warp_position(&warp->x, x, y);
+  warp->y.origin = warp_position(&warp->y, x, y);
+}
+
 static void crop_inside(plan *plan, rect window) {
   plan_op *last = last_op(plan);
+  if (window.width == last->width && window.height == last->height)
+    return;
   if (last->kind == OP_PAD) {
     last->pad.left -= window.x;
     last->pad.top -= window.y;
+  } else if (last->kind == OP_WARP) {
+    move_warp(&last->warp, window.x, window.y);
   } else {
+    last = open_view(plan);
     crop_axis(&last->view.x, window.x, window.width);
     crop_axis(&last->view.y, window.y, window.height);
   }
@@ -83,14 +94,14 @@ static void crop_inside(plan *plan, rect window) {
 }
 
 void geometry_crop(plan *plan, rect window, border outside) {
-  if (geometry_holds(plan, window)) {
+  if (holds(plan, window)) {
     crop_inside(plan, window);
     return;
   }
   const plan_op *last = last_op(plan);
   rect kept = {0, 0, last->width, last->height};
   /* These borders need only the pixels in the window, or the nearest one if there are none. */
-  if (outside.mode == STOKER_BORDER_CONSTANT || outside.mode == STOKER_BORDER_EDGE) {
+  if (!border_mirrors(outside.mode)) {
     kept.x = clamp(window.x, 0, last->width - 1);
     kept.y = clamp(window.y, 0, last->height - 1);
     kept.width = clamp(window.x + window.width, kept.x + 1, last->width) - kept.x;
@@ -130,9 +141,54 @@ void geometry_resize(plan *plan, int32_t width, int32_t height, stoker_filter fi
   op->height = height;
 }
 
+static void flip_warp(plan_op *op, bool horizontal) {
+  warp_map *warp = &op->warp;
+  move_warp(warp, horizontal ? op->width - 1 : 0, horizontal ? 0 : op->height - 1);
+  *(horizontal ? &warp->x.across : &warp->x.down) *= -1;
+  *(horizontal ? &warp->y.across : &warp->y.down) *= -1;
+}
+
 void geometry_flip(plan *plan, bool horizontal) {
+  if (last_op(plan)->kind == OP_WARP) {
+    flip_warp(last_op(plan), horizontal);
+    return;
+  }
   plan_view *view = &open_view(plan)->view;
   (horizontal ? &view->x : &view->y)->mirror ^= 1;
+}
+
+/* The limit keeps positions from overflowing, and also replaces what is not a number. */
+static int64_t to_position(double value, double limit) {
+  value = value < limit ? value : limit;
+  return (int64_t)floor((value > -limit ? value : -limit) * WARP_ONE + 0.5);
+}
+
+static warp_axis to_warp_axis(double origin, double across, double down) {
+  return (warp_axis){to_position(origin, 0x1p36), to_position(across, 0x1p14),
+                     to_position(down, 0x1p14)};
+}
+
+/* Whether outputs fall on the centres of inputs, where every filter gives the input itself. */
+static bool is_whole_shift(int64_t origin, int64_t along, int64_t sideways) {
+  return along == WARP_ONE && sideways == 0 && (origin & (WARP_ONE - 1)) == WARP_ONE / 2 &&
+         __builtin_llabs(origin >> WARP_BITS) <= IMAGE_MAX_SIDE;
+}
+
+void geometry_warp(plan *plan, affine map, point size, stoker_filter filter, border outside) {
+  point first = affine_apply(&map, (point){0.5, 0.5});
+  warp_axis x = to_warp_axis(first.x, map.across.x, map.down.x);
+  warp_axis y = to_warp_axis(first.y, map.across.y, map.down.y);
+  int32_t width = (int32_t)size.x, height = (int32_t)size.y;
+  if (is_whole_shift(x.origin, x.across, x.down) && is_whole_shift(y.origin, y.down, y.across)) {
+    rect window = {(int32_t)(x.origin >> WARP_BITS), (int32_t)(y.origin >> WARP_BITS), width,
+                   height};
+    geometry_crop(plan, window, outside);
+    return;
+  }
+  plan_op *op = plan_append(plan, OP_WARP);
+  op->width = width;
+  op->height = height;
+  op->warp = (warp_map){x, y, filter_for(plan, filter), border_for(plan, outside)};
 }
 
 void geometry_end(plan *plan) {

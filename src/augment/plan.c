@@ -1,128 +1,170 @@
 /* What each transform means, as torchvision has it, and its random draws. Saved loader states
- * depend on the order of the draws. */
+ * depend on the order of the draws. C leaves the order within an expression open, so each draw is
+ * a statement of its own. */
 #include "augment/plan.h"
 
-#include "augment/exact_math.h"
+#include "augment/colours.h"
 #include "augment/geometry.h"
-#include "base/random.h"
+#include "augment/outline.h"
+#include "augment/policy.h"
+
+enum { BOX_TRIES = 10 };
 
 static const border black = {STOKER_BORDER_CONSTANT, {0}};
 
-static double draw_between(random_stream *random, double low, double high) {
-  return low + (high - low) * random_unit(random);
+/* The size of a box, whose ratio is that of x to y. */
+static point draw_box_size(const box_shape *shape, point image, random_stream *random) {
+  double area = image.x * image.y * draw_within(random, shape->scale);
+  double ratio = exact_exp(draw_within(random, shape->log_ratio));
+  return (point){rint(sqrt(area * ratio)), rint(sqrt(area / ratio))};
 }
 
-/* From 0 to `most`. */
-static int32_t draw_offset(random_stream *random, int32_t most) {
-  return (int32_t)random_below(random, (uint64_t)most + 1);
+static rect draw_box_place(point size, point image, random_stream *random) {
+  int32_t y = draw_up_to(random, (int32_t)(image.y - size.y));
+  int32_t x = draw_up_to(random, (int32_t)(image.x - size.x));
+  return (rect){x, y, (int32_t)size.x, (int32_t)size.y};
 }
 
-static rect draw_resized_crop(const step *step, int32_t width, int32_t height,
-                              random_stream *random) {
-  enum { TRIES = 10 };
-  for (int try = 0; try < TRIES; try++) {
-    double area = (double)width * height *
-                  draw_between(random, step->resized_crop.min_scale, step->resized_crop.max_scale);
-    double ratio = exact_exp(
-        draw_between(random, step->resized_crop.log_min_ratio, step->resized_crop.log_max_ratio));
-    double across = rint(sqrt(area * ratio)), down = rint(sqrt(area / ratio));
-    if (across >= 1 && across <= width && down >= 1 && down <= height) {
-      int32_t y = draw_offset(random, height - (int32_t)down);
-      int32_t x = draw_offset(random, width - (int32_t)across);
-      return (rect){x, y, (int32_t)across, (int32_t)down};
-    }
+static rect draw_resized_crop(const box_shape *shape, point image, random_stream *random) {
+  for (int try = 0; try < BOX_TRIES; try++) {
+    point size = draw_box_size(shape, image, random);
+    if (size.x >= 1 && size.x <= image.x && size.y >= 1 && size.y <= image.y)
+      return draw_box_place(size, image, random);
   }
-  int32_t across = width, down = height;
-  if ((double)width / height < step->resized_crop.min_ratio)
-    down = MAX((int32_t)rint(width / step->resized_crop.min_ratio), 1);
-  else if ((double)width / height > step->resized_crop.max_ratio)
-    across = MAX((int32_t)rint(height * step->resized_crop.max_ratio), 1);
-  return (rect){(width - across) / 2, (height - down) / 2, across, down};
+  point size = image;
+  if (image.x / image.y < shape->ratio.least)
+    size.y = fmax(rint(image.x / shape->ratio.least), 1);
+  else if (image.x / image.y > shape->ratio.most)
+    size.x = fmax(rint(image.y * shape->ratio.most), 1);
+  return (rect){(int32_t)(image.x - size.x) / 2, (int32_t)(image.y - size.y) / 2, (int32_t)size.x,
+                (int32_t)size.y};
 }
 
-static stoker_status resize_shorter(plan *plan, const step *step, int32_t width, int32_t height,
-                                    stoker_error *error) {
-  int64_t shorter = step->shorter.size, max_size = step->shorter.max_size;
-  int64_t longer = shorter * MAX(width, height) / MIN(width, height);
-  if (max_size && longer > max_size) {
-    shorter = MAX(max_size * shorter / longer, 1);
-    longer = max_size;
+/* Here the ratio is that of height to width. It may find no box. */
+static rect draw_erased_box(const box_shape *shape, point image, random_stream *random) {
+  for (int try = 0; try < BOX_TRIES; try++) {
+    point turned = draw_box_size(shape, image, random), size = {turned.y, turned.x};
+    if (size.x < image.x && size.y < image.y)
+      return draw_box_place(size, image, random);
   }
-  if (longer > MAX_SCALED_SIDE)
-    return REFUSE(error, "Resize(%d) makes an image of %d x %d too long. Give it a max_size.",
-                  step->shorter.size, width, height);
-  geometry_resize(plan, (int32_t)(width <= height ? shorter : longer),
-                  (int32_t)(width <= height ? longer : shorter), step->filter);
-  return STOKER_OK;
+  return (rect){0};
 }
 
-/* A crop rounds half to even. Padding puts the odd pixel after the image. */
-static int32_t centred(int32_t size, int32_t kept) {
-  return kept > size ? -((kept - size) / 2) : (int32_t)rint((size - kept) / 2.0);
-}
-
-static stoker_status fixed_crop(plan *plan, const step *step, int32_t x, int32_t y,
-                                stoker_error *error) {
-  rect window = {x, y, step->width, step->height};
-  if (step->after_normalize && !geometry_holds(plan, window))
-    return REFUSE(error, "a crop after Normalize would pad this image. Put Normalize last.");
-  geometry_crop(plan, window, black);
-  return STOKER_OK;
-}
-
-static stoker_status random_crop(plan *plan, const step *step, int32_t width, int32_t height,
-                                 random_stream *random, stoker_error *error) {
-  margins padding = step->random_crop.padding;
-  int32_t spare_x = padding.left + width + padding.right - step->width;
-  int32_t spare_y = padding.top + height + padding.bottom - step->height;
-  if ((spare_x < 0 || spare_y < 0) && !step->random_crop.pad_if_needed)
-    return REFUSE(error,
-                  "RandomCrop to %d x %d doesn't fit an image of %d x %d. Resize it first, or pass "
-                  "pad_if_needed.",
-                  step->width, step->height, width, height);
+static void random_crop(plan *plan, const step *step, rect padded, random_stream *random) {
+  int32_t spare_x = padded.width - step->width, spare_y = padded.height - step->height;
   /* What an image lacks is added on both sides. */
-  int32_t y = draw_offset(random, __builtin_abs(spare_y)) + MIN(spare_y, 0) - padding.top;
-  int32_t x = draw_offset(random, __builtin_abs(spare_x)) + MIN(spare_x, 0) - padding.left;
-  border border = step->random_crop.border;
-  bool mirrors = border.mode == STOKER_BORDER_REFLECT || border.mode == STOKER_BORDER_SYMMETRIC;
-  if (mirrors && (spare_x < 0 || spare_y < 0)) {
+  int32_t y = draw_up_to(random, __builtin_abs(spare_y)) + MIN(spare_y, 0);
+  int32_t x = draw_up_to(random, __builtin_abs(spare_x)) + MIN(spare_x, 0);
+  if (border_mirrors(step->border.mode) && (spare_x < 0 || spare_y < 0)) {
     /* The second padding mirrors the first one too. */
-    rect padded = {-padding.left, -padding.top, step->width + spare_x, step->height + spare_y};
-    geometry_crop(plan, padded, border);
-    x += padding.left;
-    y += padding.top;
+    geometry_crop(plan, padded, step->border);
+    padded.x = padded.y = 0;
   }
-  geometry_crop(plan, (rect){x, y, step->width, step->height}, border);
-  return STOKER_OK;
+  geometry_crop(plan, (rect){padded.x + x, padded.y + y, step->width, step->height}, step->border);
 }
 
-static stoker_status draw_step(plan *plan, const step *step, random_stream *random,
-                               stoker_error *error) {
+static void random_affine(plan *plan, const step *step, random_stream *random) {
+  point size = plan_size(plan), shift, shear;
+  point most = {step->warp.translate.x * size.x, step->warp.translate.y * size.y};
+  double angle = draw_within(random, step->warp.degrees);
+  shift.x = rint(draw_within(random, (range){-most.x, most.x}));
+  shift.y = rint(draw_within(random, (range){-most.y, most.y}));
+  double scale = draw_within(random, step->warp.scale);
+  shear.x = draw_within(random, step->warp.shear_x);
+  shear.y = draw_within(random, step->warp.shear_y);
+  affine map = affine_about(affine_distortion(angle, scale, shear), warp_centre(step, size), shift);
+  geometry_warp(plan, map, size, step->filter, step->border);
+}
+
+static void random_rotation(plan *plan, const step *step, random_stream *random) {
+  point size = plan_size(plan);
+  affine map = rotation_by(step, draw_within(random, step->warp.degrees), &size);
+  geometry_warp(plan, map, size, step->filter, step->border);
+}
+
+/* Its four parts come in a random order. */
+static void colour_jitter(plan *plan, const step *step, random_stream *random) {
+  int left[JITTER_COUNT] = {JITTER_BRIGHTNESS, JITTER_CONTRAST, JITTER_SATURATION, JITTER_HUE};
+  for (int last = JITTER_COUNT - 1; last >= 0; last--) {
+    int place = draw_up_to(random, last), which = left[place];
+    left[place] = left[last];
+    if (step->jitter.used[which])
+      colours_jitter(plan, which, draw_within(random, step->jitter.ranges[which]));
+  }
+}
+
+/* Gives how many of the next steps are skipped. */
+static int draw_step(plan *plan, const stoker_transform *transform, const step *step,
+                     random_stream *random) {
   int32_t width = plan_last(plan)->width, height = plan_last(plan)->height;
   switch (step->kind) {
   case STEP_RANDOM_RESIZED_CROP:
-    geometry_crop(plan, draw_resized_crop(step, width, height, random), black);
+    geometry_crop(plan, draw_resized_crop(&step->resized_crop, plan_size(plan), random), black);
     geometry_resize(plan, step->width, step->height, step->filter);
     break;
   case STEP_RESIZE:
     geometry_resize(plan, step->width, step->height, step->filter);
     break;
-  case STEP_RESIZE_SHORTER:
-    return resize_shorter(plan, step, width, height, error);
-  case STEP_CROP:
-    return fixed_crop(plan, step, step->crop.left, step->crop.top, error);
-  case STEP_CENTER_CROP:
-    return fixed_crop(plan, step, centred(width, step->width), centred(height, step->height),
-                      error);
-  case STEP_RANDOM_CROP:
-    return random_crop(plan, step, width, height, random, error);
-  case STEP_HORIZONTAL_FLIP:
-  case STEP_VERTICAL_FLIP:
-    if (random_unit(random) < step->probability)
-      geometry_flip(plan, step->kind == STEP_HORIZONTAL_FLIP);
+  case STEP_RESIZE_SHORTER: {
+    rect size = shorter_resized(step, width, height);
+    geometry_resize(plan, size.width, size.height, step->filter);
     break;
   }
-  return STOKER_OK;
+  case STEP_CROP:
+  case STEP_CENTER_CROP:
+    geometry_crop(plan, fixed_window(step, width, height), black);
+    break;
+  case STEP_RANDOM_CROP:
+    random_crop(plan, step, padded_window(step, width, height), random);
+    break;
+  case STEP_HORIZONTAL_FLIP:
+  case STEP_VERTICAL_FLIP:
+    if (draw_chance(random, step->probability))
+      geometry_flip(plan, step->kind == STEP_HORIZONTAL_FLIP);
+    break;
+  case STEP_PAD:
+    geometry_crop(plan, padded_window(step, width, height), step->border);
+    break;
+  case STEP_AFFINE:
+    random_affine(plan, step, random);
+    break;
+  case STEP_ROTATION:
+    random_rotation(plan, step, random);
+    break;
+  case STEP_COLOUR_JITTER:
+    colour_jitter(plan, step, random);
+    break;
+  case STEP_GRAYSCALE:
+    colours_gray(plan, step->channels);
+    break;
+  case STEP_BLUR:
+    colours_blur(plan, step->blur.across, step->blur.down, draw_within(random, step->blur.sigma));
+    break;
+  case STEP_ADJUST:
+    if (draw_chance(random, step->probability))
+      colours_adjust(plan, step->adjust.kind, step->adjust.amount);
+    break;
+  case STEP_RAND_AUGMENT:
+  case STEP_TRIVIAL_AUGMENT:
+    policy_draw(plan, step, random);
+    break;
+  case STEP_ERASING:
+    if (draw_chance(random, step->probability)) {
+      rect box = draw_erased_box(&step->erasing.box, plan_size(plan), random);
+      colours_erase(plan, transform, step, box, random_next(random));
+    }
+    break;
+  case STEP_APPLY:
+    return draw_chance(random, step->probability) ? 0 : step->applied;
+  }
+  return 0;
+}
+
+static stoker_status refuse_size(const plan_op *op, stoker_error *error) {
+  return REFUSE(error,
+                "the transform makes an image of %d x %d, which is too large. Crop it, or give "
+                "Resize a max_size.",
+                op->width, op->height);
 }
 
 stoker_status plan_draw(plan *plan, const stoker_transform *transform, const plan_input *input,
@@ -131,21 +173,25 @@ stoker_status plan_draw(plan *plan, const stoker_transform *transform, const pla
       input->orientation > 8)
     return FAIL(error, STOKER_ERROR_CORRUPT, "its size (%u x %u) or orientation (%d) is malformed",
                 input->width, input->height, input->orientation);
+  if (input->channels < 1 || input->channels > MAX_CHANNELS)
+    return FAIL(error, STOKER_ERROR_CORRUPT, "its number of channels (%d) is malformed",
+                input->channels);
 
   geometry_begin(plan, input);
+  TRY(transform_check(transform, plan->ops[0].width, plan->ops[0].height,
+                      input->is_mask ? 0 : input->channels, error));
   for (int i = 0; i < transform->step_count; i++) {
     /* With a stream of its own, a step's draws don't depend on how many the others took. */
     random_stream random = {random_key(key, i)};
-    TRY(draw_step(plan, &transform->steps[i], &random, error));
+    i += draw_step(plan, transform, &transform->steps[i], &random);
+    if (MAX(plan_last(plan)->width, plan_last(plan)->height) > MAX_SCALED_SIDE)
+      return refuse_size(plan_last(plan), error);
   }
   geometry_end(plan);
 
   for (const plan_op *op = plan->ops; op <= plan_last(plan); op++)
     if (!image_size_is_valid(op->width, op->height))
-      return REFUSE(error,
-                    "the transform makes an image of %d x %d, which is too large. Crop it, or give "
-                    "Resize a max_size.",
-                    op->width, op->height);
+      return refuse_size(op, error);
   return STOKER_OK;
 }
 

@@ -3,15 +3,25 @@
 #ifndef STOKER_AUGMENT_PLAN_H
 #define STOKER_AUGMENT_PLAN_H
 
+#include "augment/ops.h"
 #include "augment/transform.h"
 #include "codec/rect.h"
+#include "dsp/warp.h"
 #include "dsp/weights.h"
 #include "format/image_info.h"
 
 typedef enum {
   OP_VIEW, /* crop, resample, crop again and flip, in one go */
   OP_PAD,  /* place the input on a larger canvas, or partly off it */
-  OP_TRANSPOSE
+  OP_TRANSPOSE,
+  OP_WARP,
+  OP_TONE,
+  OP_SATURATE,
+  OP_HUE,
+  OP_GRAY,
+  OP_SHARPEN,
+  OP_BLUR,
+  OP_ERASE
 } op_kind;
 
 typedef struct {
@@ -30,6 +40,12 @@ typedef struct {
   union {
     plan_view view;
     plan_pad pad;
+    warp_map warp;
+    plan_tone tone;
+    float factor; /* of saturation or sharpness */
+    int32_t turn; /* of hue, in 256ths of the circle */
+    plan_blur blur;
+    plan_erasing erasing;
   };
 } plan_op;
 
@@ -44,20 +60,33 @@ typedef struct {
 } plan_input;
 
 /* The first operation is always a view of the stored image, and each other takes the output of the
- * one before. A step adds at most two. */
+ * one before. */
 typedef struct {
   int count;
   plan_input input;
-  plan_op ops[2 * MAX_STEPS + 2];
+  plan_op ops[MAX_STEP_OPS + 2];
 } plan;
 
 /* Draws the plan for one sample from its random key. Fails, with the cause alone, where the
- * transform can't take this image, or the image's column is malformed. */
+ * transform can't take this image with some key, or the image's column is malformed. */
 stoker_status plan_draw(plan *plan, const stoker_transform *transform, const plan_input *input,
                         uint64_t key, stoker_error *error);
 
 static inline const plan_op *plan_last(const plan *plan) {
   return &plan->ops[plan->count - 1];
+}
+
+static inline point plan_size(const plan *plan) {
+  return (point){plan_last(plan)->width, plan_last(plan)->height};
+}
+
+/* How many operations come before the erasings that end the plan. Those are done to the sample
+ * itself, since their values need not be any byte's. */
+static inline int plan_before_erasings(const plan *plan) {
+  int count = plan->count;
+  while (plan->ops[count - 1].kind == OP_ERASE)
+    count--;
+  return count;
 }
 
 /* Whether the sample is the whole stored image, unchanged. */

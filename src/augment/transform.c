@@ -1,11 +1,9 @@
-/* The public builder: checks each step's arguments, and appends it. */
-#include "augment/transform.h"
-
-#include <math.h>
+/* The public builder: the list, the order that its steps may have, and what applies to all of it.
+ */
 #include <stdlib.h>
 
-#include "augment/exact_math.h"
-#include "format/image_info.h"
+#include "augment/builder.h"
+#include "base/bytes.h"
 
 stoker_status stoker_transform_create(stoker_transform **transform, stoker_error *error) {
   *transform = calloc(1, sizeof **transform);
@@ -16,123 +14,138 @@ void stoker_transform_destroy(stoker_transform *transform) {
   free(transform);
 }
 
-static stoker_status append(stoker_transform *transform, step added, stoker_error *error) {
+/* ---- Arguments ---- */
+
+stoker_status take_range(range *taken, const double *values, range allowed, const step *step,
+                         const char *argument, stoker_error *error) {
+  if (!values)
+    return STOKER_OK;
+  *taken = (range){values[0], values[1]};
+  if (values[0] >= allowed.least && values[0] <= values[1] && values[1] <= allowed.most)
+    return STOKER_OK;
+  if (allowed.most < DBL_MAX)
+    return REFUSE(error, "%s: %s must be (min, max), from %g to %g, not (%g, %g)", step->name,
+                  argument, allowed.least, allowed.most, values[0], values[1]);
+  const char *bound = allowed.least > 0 ? "above 0" : "from 0 up";
+  return REFUSE(error, "%s: %s must be (min, max), %s, not (%g, %g)", step->name, argument, bound,
+                values[0], values[1]);
+}
+
+stoker_status take_box_shape(box_shape *taken, const double *scale, const double *ratio,
+                             const step *step, stoker_error *error) {
+  if (!scale || !ratio)
+    return REFUSE(error, "%s needs a scale and a ratio", step->name);
+  TRY(take_range(&taken->scale, scale, (range){0, step->kind == STEP_ERASING ? 1 : DBL_MAX}, step,
+                 "scale", error));
+  TRY(take_range(&taken->ratio, ratio, ABOVE_ZERO, step, "ratio", error));
+  taken->log_ratio = (range){exact_log(ratio[0]), exact_log(ratio[1])};
+  return STOKER_OK;
+}
+
+border border_from(stoker_border mode, const uint8_t *fill) {
+  border made = {.mode = MIN((unsigned)mode, UINT8_MAX)};
+  if (fill)
+    memcpy(made.fill, fill, sizeof made.fill);
+  return made;
+}
+
+/* ---- The list ---- */
+
+static int most_ops(const step *step) {
+  switch (step->kind) {
+  case STEP_COLOUR_JITTER:
+    return JITTER_COUNT;
+  case STEP_RAND_AUGMENT:
+    return 2 * step->policy.operations;
+  case STEP_APPLY:
+    return 0;
+  default:
+    return 2;
+  }
+}
+
+static bool is_policy(const step *step) {
+  return step->kind == STEP_RAND_AUGMENT || step->kind == STEP_TRIVIAL_AUGMENT;
+}
+
+static bool changes_colours(const step *step) {
+  return step->kind == STEP_COLOUR_JITTER || step->kind == STEP_GRAYSCALE ||
+         step->kind == STEP_ADJUST || is_policy(step);
+}
+
+static bool uses_fill(const step *step) {
+  if (step->border.mode != STOKER_BORDER_CONSTANT)
+    return false;
+  if (step->kind != STEP_RANDOM_CROP && step->kind != STEP_PAD)
+    return step->kind == STEP_AFFINE || step->kind == STEP_ROTATION || is_policy(step);
+  margins sides = step->padding.margins;
+  return step->padding.if_needed || sides.left || sides.top || sides.right || sides.bottom;
+}
+
+/* Steps are done in bytes, before any scaling, which would change what a fill or a colour means. */
+static stoker_status check_place(const stoker_transform *transform, const step *step,
+                                 stoker_error *error) {
+  bool black = !load_u32(step->border.fill);
+  if (uses_fill(step) && (transform->normalization_count || (transform->scaled && !black)))
+    return REFUSE(error, "%s pads with a constant, so put it before ToTensor and Normalize",
+                  step->name);
+  if (changes_colours(step) && transform->normalization_count)
+    return REFUSE(error, "%s changes colours, so put it before Normalize", step->name);
+  if (transform->erases_scaled && step->kind != STEP_ERASING && step->kind != STEP_APPLY)
+    return REFUSE(error,
+                  "a RandomErasing after ToTensor or Normalize works on the finished image, so put "
+                  "%s before it",
+                  step->name);
+  if (transform_mixes(transform))
+    return REFUSE(error, "MixUp and CutMix work on finished batches, so put %s before them",
+                  step->name);
+  return STOKER_OK;
+}
+
+stoker_status transform_append(stoker_transform *transform, step added, stoker_error *error) {
   if (transform->step_count == MAX_STEPS)
     return REFUSE(error, "a transform can have at most %d steps", MAX_STEPS);
+  if (transform->most_ops + most_ops(&added) > MAX_STEP_OPS)
+    return REFUSE(error,
+                  "a transform can have at most %d steps, where ColorJitter counts twice, and "
+                  "RandAugment once for each operation",
+                  MAX_STEPS);
   if ((unsigned)added.filter > STOKER_FILTER_BICUBIC)
     return REFUSE(error, "the filter must be nearest, bilinear or bicubic");
-  added.after_normalize = transform->normalization_count > 0;
+  if (added.border.mode > STOKER_BORDER_SYMMETRIC)
+    return REFUSE(error, "%s: the border must be constant, edge, reflect or symmetric", added.name);
+  if (!(added.probability >= 0 && added.probability <= 1))
+    return REFUSE(error, "%s: the probability must be from 0 to 1, not %g", added.name,
+                  added.probability);
+  TRY(check_place(transform, &added, error));
+
+  added.after_scaling = transform->scaled;
+  added.normalizations_before = transform->normalization_count;
+  transform->erases_scaled |= added.kind == STEP_ERASING && transform->scaled;
+  transform->most_ops += most_ops(&added);
   transform->steps[transform->step_count++] = added;
   return STOKER_OK;
 }
 
-static stoker_status append_sized(stoker_transform *transform, const char *name, step added,
-                                  int32_t height, int32_t width, stoker_error *error) {
-  if (height < 1 || width < 1 || !image_size_is_valid(width, height))
-    return REFUSE(error, "%s: a size of (%d, %d) is not from 1 to %d a side and %d pixels", name,
-                  height, width, IMAGE_MAX_SIDE, IMAGE_MAX_PIXELS);
-  added.width = width;
-  added.height = height;
-  return append(transform, added, error);
+stoker_status stoker_transform_random_apply(stoker_transform *transform,
+                                            const stoker_transform *steps, double probability,
+                                            stoker_error *error) {
+  if (!steps)
+    return REFUSE(error, "RandomApply needs steps");
+  if (steps->scaled || transform_mixes(steps))
+    return REFUSE(
+        error, "RandomApply can't hold ToTensor, Normalize, MixUp or CutMix. Put them after it.");
+  stoker_transform longer = *transform;
+  step added = {STEP_APPLY, "RandomApply", .probability = probability,
+                .applied = steps->step_count};
+  TRY(transform_append(&longer, added, error));
+  for (int i = 0; i < steps->step_count; i++)
+    TRY(transform_append(&longer, steps->steps[i], error));
+  *transform = longer;
+  return STOKER_OK;
 }
 
-stoker_status stoker_transform_random_resized_crop(stoker_transform *transform, int32_t height,
-                                                   int32_t width, double min_scale,
-                                                   double max_scale, double min_ratio,
-                                                   double max_ratio, stoker_filter filter,
-                                                   stoker_error *error) {
-  if (!(min_scale >= 0 && min_scale <= max_scale && isfinite(max_scale)))
-    return REFUSE(error, "RandomResizedCrop: scale must be (min, max), from 0 up, not (%g, %g)",
-                  min_scale, max_scale);
-  if (!(min_ratio > 0 && min_ratio <= max_ratio && isfinite(max_ratio)))
-    return REFUSE(error, "RandomResizedCrop: ratio must be (min, max), above 0, not (%g, %g)",
-                  min_ratio, max_ratio);
-  step added = {.kind = STEP_RANDOM_RESIZED_CROP,
-                .filter = filter,
-                .resized_crop = {min_scale, max_scale, min_ratio, max_ratio, exact_log(min_ratio),
-                                 exact_log(max_ratio)}};
-  return append_sized(transform, "RandomResizedCrop", added, height, width, error);
-}
-
-stoker_status stoker_transform_resize(stoker_transform *transform, int32_t height, int32_t width,
-                                      stoker_filter filter, stoker_error *error) {
-  step added = {.kind = STEP_RESIZE, .filter = filter};
-  return append_sized(transform, "Resize", added, height, width, error);
-}
-
-stoker_status stoker_transform_resize_shorter(stoker_transform *transform, int32_t size,
-                                              int32_t max_size, stoker_filter filter,
-                                              stoker_error *error) {
-  if (size < 1 || size > IMAGE_MAX_SIDE)
-    return REFUSE(error, "Resize: size must be from 1 to %d, not %d", IMAGE_MAX_SIDE, size);
-  if (max_size && max_size <= size)
-    return REFUSE(error, "Resize: max_size (%d) must be greater than size (%d)", max_size, size);
-  step added = {.kind = STEP_RESIZE_SHORTER, .filter = filter, .shorter = {size, max_size}};
-  return append(transform, added, error);
-}
-
-static bool is_offset(int32_t value) {
-  return value >= -IMAGE_MAX_SIDE && value <= IMAGE_MAX_SIDE;
-}
-
-stoker_status stoker_transform_crop(stoker_transform *transform, int32_t top, int32_t left,
-                                    int32_t height, int32_t width, stoker_error *error) {
-  if (!is_offset(top) || !is_offset(left))
-    return REFUSE(error, "Crop: top and left must be within %d of 0", IMAGE_MAX_SIDE);
-  step added = {.kind = STEP_CROP, .crop = {left, top}};
-  return append_sized(transform, "Crop", added, height, width, error);
-}
-
-stoker_status stoker_transform_center_crop(stoker_transform *transform, int32_t height,
-                                           int32_t width, stoker_error *error) {
-  step added = {.kind = STEP_CENTER_CROP};
-  return append_sized(transform, "CenterCrop", added, height, width, error);
-}
-
-stoker_status stoker_transform_random_crop(stoker_transform *transform, int32_t height,
-                                           int32_t width, const int32_t *padding, int pad_if_needed,
-                                           stoker_border border, const uint8_t *fill,
-                                           stoker_error *error) {
-  if ((unsigned)border > STOKER_BORDER_SYMMETRIC)
-    return REFUSE(error, "RandomCrop: the border must be constant, edge, reflect or symmetric");
-  step added = {.kind = STEP_RANDOM_CROP,
-                .random_crop = {.pad_if_needed = pad_if_needed, .border.mode = border}};
-  bool pads = pad_if_needed;
-  for (int side = 0; padding && side < 4; side++) {
-    if (padding[side] < 0 || padding[side] > IMAGE_MAX_SIDE)
-      return REFUSE(error, "RandomCrop: padding must be from 0 to %d", IMAGE_MAX_SIDE);
-    pads |= padding[side] > 0;
-  }
-  if (padding)
-    added.random_crop.padding = (margins){padding[0], padding[1], padding[2], padding[3]};
-  if (fill)
-    memcpy(added.random_crop.border.fill, fill, MAX_CHANNELS);
-
-  /* Padding is done in bytes, before any scaling, which would change what a fill means. */
-  bool black = !fill || !(fill[0] | fill[1] | fill[2] | fill[3]);
-  if (pads && border == STOKER_BORDER_CONSTANT &&
-      (transform->normalization_count || (transform->scaled && !black)))
-    return REFUSE(error,
-                  "RandomCrop pads with a constant, so put it before ToTensor and Normalize");
-  return append_sized(transform, "RandomCrop", added, height, width, error);
-}
-
-static stoker_status append_flip(stoker_transform *transform, step_kind kind, double probability,
-                                 stoker_error *error) {
-  if (!(probability >= 0 && probability <= 1))
-    return REFUSE(error, "a flip's probability must be from 0 to 1, not %g", probability);
-  return append(transform, (step){.kind = kind, .probability = probability}, error);
-}
-
-stoker_status stoker_transform_horizontal_flip(stoker_transform *transform, double probability,
-                                               stoker_error *error) {
-  return append_flip(transform, STEP_HORIZONTAL_FLIP, probability, error);
-}
-
-stoker_status stoker_transform_vertical_flip(stoker_transform *transform, double probability,
-                                             stoker_error *error) {
-  return append_flip(transform, STEP_VERTICAL_FLIP, probability, error);
-}
+/* ---- What comes after the list ---- */
 
 stoker_status stoker_transform_to_tensor(stoker_transform *transform, stoker_error *error) {
   if (transform->normalization_count)
@@ -145,6 +158,9 @@ stoker_status stoker_transform_normalize(stoker_transform *transform, const doub
                                          const double *std, size_t count, stoker_error *error) {
   if (count < 1 || count > MAX_CHANNELS)
     return REFUSE(error, "Normalize: mean and std must have 1 to 4 values, not %zu", count);
+  if (count > 1 && transform->normalized_channels && transform->normalized_channels != (int)count)
+    return REFUSE(error, "Normalize: it has %zu values, where the one before has %d", count,
+                  transform->normalized_channels);
   if (transform->normalization_count == MAX_NORMALIZATIONS)
     return REFUSE(error, "a transform can normalise at most %d times", MAX_NORMALIZATIONS);
   normalization added;
@@ -161,25 +177,19 @@ stoker_status stoker_transform_normalize(stoker_transform *transform, const doub
   return STOKER_OK;
 }
 
-static bool random_crop_fits(const step *crop, int32_t least_side) {
-  margins padding = crop->random_crop.padding;
-  return crop->random_crop.pad_if_needed ||
-         (crop->width <= least_side + padding.left + padding.right &&
-          crop->height <= least_side + padding.top + padding.bottom);
+static bool is_alpha(double value) {
+  return value == 0 || (value >= 1e-9 && value <= 1e9);
 }
 
-bool transform_fits_all_sizes(const stoker_transform *transform) {
-  int32_t least_side = 1;
-  for (int i = 0; i < transform->step_count; i++) {
-    const step *next = &transform->steps[i];
-    if (next->kind == STEP_RESIZE_SHORTER)
-      least_side = next->shorter.max_size ? 1 : next->shorter.size;
-    else if (next->kind == STEP_RANDOM_CROP)
-      return random_crop_fits(next, least_side);
-    else if (next->kind == STEP_CROP || next->kind == STEP_CENTER_CROP)
-      return !next->after_normalize;
-    else if (next->width)
-      return true;
-  }
-  return false;
+stoker_status stoker_transform_mix(stoker_transform *transform, double mixup_alpha,
+                                   double cutmix_alpha, stoker_error *error) {
+  if (!is_alpha(mixup_alpha) || !is_alpha(cutmix_alpha) || mixup_alpha + cutmix_alpha == 0)
+    return REFUSE(error, "MixUp and CutMix: alpha must be from 1e-9 to 1e9, not %g",
+                  is_alpha(mixup_alpha) ? cutmix_alpha : mixup_alpha);
+  if (transform_mixes(transform))
+    return REFUSE(error,
+                  "a transform can mix only once. One step can choose between MixUp and CutMix.");
+  transform->mixup_alpha = mixup_alpha;
+  transform->cutmix_alpha = cutmix_alpha;
+  return STOKER_OK;
 }

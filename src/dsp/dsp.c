@@ -13,6 +13,8 @@ static void fill_tables(void) {
   idct_kernels_c(scalar);
   colour_kernels_c(scalar);
   resample_kernels_c(scalar);
+  warp_kernels_c(scalar);
+  adjust_kernels_c(scalar);
   output_kernels_c(scalar);
 
   dsp_kernels *avx2 = &tables[CPU_AVX2];
@@ -24,6 +26,8 @@ static void fill_tables(void) {
     idct_kernels_avx2(avx2);
     colour_kernels_avx2(avx2);
     resample_kernels_avx2(avx2);
+    warp_kernels_avx2(avx2);
+    adjust_kernels_avx2(avx2);
     output_kernels_avx2(avx2);
   }
 #endif

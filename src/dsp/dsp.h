@@ -9,6 +9,7 @@
 #include "dsp/filter.h"
 #include "dsp/tile.h"
 #include "dsp/value_map.h"
+#include "dsp/warp.h"
 
 /* Row kernels may read and write this many bytes after each row that they are given. */
 enum { ROW_SLACK = 64 };
@@ -17,6 +18,18 @@ enum { ROW_SLACK = 64 };
 static inline size_t row_stride(int32_t width) {
   return round_up(width, 32) + ROW_SLACK;
 }
+
+/* A whole image: `count` planes of dense rows, `stride` apart, with ROW_SLACK after each plane. */
+typedef struct {
+  uint8_t *data;
+  size_t stride;
+  int32_t width, height, count;
+} plane_set;
+
+typedef struct {
+  uint32_t sum;
+  uint8_t least, most;
+} byte_survey;
 
 typedef struct {
   /* Packs eight blocks of 64 coefficients in row-major order, each from -1024 to 1023, and gives
@@ -50,6 +63,22 @@ typedef struct {
   /* Makes all the filter's outputs for each plane. Each is read to filter_reach. */
   void (*resample_across)(uint8_t *out, size_t out_stride, const uint8_t *in, size_t in_stride,
                           int planes, const filter *filter);
+
+  void (*warp)(const plane_set *out, const plane_set *in, const warp_map *map);
+
+  /* These three change their rows in place. dsp/adjust.h has the arithmetic of a pixel. */
+  void (*look_up)(uint8_t *bytes, int32_t count, const uint8_t table[256]);
+  void (*saturate)(uint8_t *red, uint8_t *green, uint8_t *blue, int32_t count, float factor);
+  void (*turn_hue)(uint8_t *red, uint8_t *green, uint8_t *blue, int32_t count, int turn);
+
+  /* Reads three planes, `stride` apart. */
+  void (*rgb_to_luma)(uint8_t *out, const uint8_t *in, size_t stride, int32_t count);
+
+  /* Also reads the `width` + 1 bytes before and after `in`, which are the rows around it. */
+  void (*sharpen)(uint8_t *out, const uint8_t *in, int32_t width, int32_t count, float factor);
+
+  /* Of fewer than 2^24 bytes. */
+  byte_survey (*survey)(const uint8_t *in, int32_t count);
 
   /* Writes a row's bytes in reverse. */
   void (*mirror)(uint8_t *out, const uint8_t *in, int32_t count);

@@ -11,6 +11,8 @@ void unpack_kernels_c(dsp_kernels *kernels);
 void idct_kernels_c(dsp_kernels *kernels);
 void colour_kernels_c(dsp_kernels *kernels);
 void resample_kernels_c(dsp_kernels *kernels);
+void warp_kernels_c(dsp_kernels *kernels);
+void adjust_kernels_c(dsp_kernels *kernels);
 void output_kernels_c(dsp_kernels *kernels);
 
 void pack_kernels_avx2(dsp_kernels *kernels);
@@ -18,9 +20,12 @@ void unpack_kernels_avx2(dsp_kernels *kernels);
 void idct_kernels_avx2(dsp_kernels *kernels);
 void colour_kernels_avx2(dsp_kernels *kernels);
 void resample_kernels_avx2(dsp_kernels *kernels);
+void warp_kernels_avx2(dsp_kernels *kernels);
+void adjust_kernels_avx2(dsp_kernels *kernels);
 void output_kernels_avx2(dsp_kernels *kernels);
 
-/* Vector versions leave the end of a row to these. */
+/* Vector versions leave rare cases and the ends of rows to these. */
+void warp_c(const plane_set *out, const plane_set *in, const warp_map *map);
 void interleave_c(uint8_t *out, const uint8_t *in, size_t stride, int32_t count, int channels);
 void convert_c(void *out, const uint8_t *in, size_t count, const value_map *map, int first,
                int channels);

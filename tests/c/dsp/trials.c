@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "dsp/floats.h"
 #include "support/images.h"
 
 enum { USUAL_WIDTH = 320, USUAL_OUTPUT = 224 };
@@ -203,6 +204,119 @@ static size_t run_across(const dsp_kernels *dsp, trial_data *data) {
   return 0;
 }
 
+static size_t run_mirror(const dsp_kernels *dsp, trial_data *data) {
+  dsp->mirror(data->out, data->in, data->count);
+  return 0;
+}
+
+/* ---- Warps ---- */
+
+static warp_axis draw_warp_axis(random_stream *random, int32_t size) {
+  int32_t most = 1 << between(random, 8, between(random, 0, 7) ? 17 : 29);
+  warp_axis axis = {.origin = between(random, -2 * WARP_ONE, (size + 2) * WARP_ONE)};
+  axis.across = between(random, -most, most);
+  axis.down = between(random, -most, most);
+  return axis;
+}
+
+static void draw_warp_by(trial_data *data, random_stream *random, bool usual,
+                         stoker_filter filter) {
+  plane_set *in = &data->image;
+  data->count = in->width = in->height = data->index = USUAL_OUTPUT / 4;
+  in->count = 3;
+  data->warp =
+      (warp_map){{0, WARP_ONE, WARP_ONE / 8}, {0, -WARP_ONE / 8, WARP_ONE}, .filter = filter};
+  if (!usual) {
+    int32_t *sides[] = {&data->count, &data->index, &in->width, &in->height};
+    for (size_t i = 0; i < COUNT_OF(sides); i++)
+      *sides[i] = between(random, 1, 20);
+    in->count = between(random, 1, MAX_CHANNELS);
+    data->warp.x = draw_warp_axis(random, in->width);
+    data->warp.y = draw_warp_axis(random, in->height);
+    data->warp.border.mode = between(random, STOKER_BORDER_CONSTANT, STOKER_BORDER_REFLECT);
+    store_u32(data->warp.border.fill, random_next(random));
+  }
+  in->stride = in->width * in->height + ROW_SLACK;
+  draw_bytes(data, random, in->count * in->stride);
+  in->data = data->in;
+  expect(data, in->count, data->count * data->index, ROW_SLACK);
+}
+
+static void draw_nearest(trial_data *data, random_stream *random, bool usual) {
+  draw_warp_by(data, random, usual, STOKER_FILTER_NEAREST);
+}
+
+static void draw_bilinear(trial_data *data, random_stream *random, bool usual) {
+  draw_warp_by(data, random, usual, STOKER_FILTER_BILINEAR);
+}
+
+static void draw_bicubic(trial_data *data, random_stream *random, bool usual) {
+  draw_warp_by(data, random, usual, STOKER_FILTER_BICUBIC);
+}
+
+static size_t run_warp(const dsp_kernels *dsp, trial_data *data) {
+  plane_set out = {data->out, data->out_stride, data->count, data->index, data->image.count};
+  dsp->warp(&out, &data->image, &data->warp);
+  return 0;
+}
+
+/* ---- Adjustments ---- */
+
+static void draw_adjustment(trial_data *data, random_stream *random, bool usual, int rows) {
+  draw_rows(data, random, 3, usual ? 16 * USUAL_OUTPUT : draw_width(random, false));
+  data->factor = 3 * (float)random_unit(random);
+  data->index = between(random, -127, 127);
+  for (int byte = 0; byte < 256; byte++)
+    data->table[byte] = random_next(random);
+  expect(data, rows, data->count, ROW_SLACK);
+}
+
+static void draw_one_plane(trial_data *data, random_stream *random, bool usual) {
+  draw_adjustment(data, random, usual, 1);
+}
+
+static void draw_three_planes(trial_data *data, random_stream *random, bool usual) {
+  draw_adjustment(data, random, usual, 3);
+}
+
+/* For the kernels that work in place. Gives the first row. */
+static uint8_t *copy_input(trial_data *data) {
+  return memcpy(data->out, data->in, data->out_rows * data->out_stride);
+}
+
+static size_t run_look_up(const dsp_kernels *dsp, trial_data *data) {
+  dsp->look_up(copy_input(data), data->count, data->table);
+  return 0;
+}
+
+static size_t run_saturate(const dsp_kernels *dsp, trial_data *data) {
+  dsp->saturate(copy_input(data), data->out + data->out_stride, data->out + 2 * data->out_stride,
+                data->count, data->factor);
+  return 0;
+}
+
+static size_t run_turn_hue(const dsp_kernels *dsp, trial_data *data) {
+  dsp->turn_hue(copy_input(data), data->out + data->out_stride, data->out + 2 * data->out_stride,
+                data->count, data->index);
+  return 0;
+}
+
+static size_t run_luma(const dsp_kernels *dsp, trial_data *data) {
+  dsp->rgb_to_luma(data->out, data->in, data->in_stride, data->count);
+  return 0;
+}
+
+static size_t run_sharpen(const dsp_kernels *dsp, trial_data *data) {
+  dsp->sharpen(data->out, data->in + data->in_stride, (int32_t)data->in_stride - 1, data->count,
+               data->factor);
+  return 0;
+}
+
+static size_t run_survey(const dsp_kernels *dsp, trial_data *data) {
+  byte_survey found = dsp->survey(copy_input(data), data->count);
+  return (size_t)found.sum << 16 | found.least << 8 | found.most;
+}
+
 /* ---- Output ---- */
 
 static void draw_interleave(trial_data *data, random_stream *random, bool usual) {
@@ -240,6 +354,27 @@ static size_t run_convert(const dsp_kernels *dsp, trial_data *data) {
   return 0;
 }
 
+static void draw_mix(trial_data *data, random_stream *random, bool usual) {
+  stoker_dtype dtype = data->map.dtype =
+      usual ? STOKER_DTYPE_FLOAT16 : between(random, STOKER_DTYPE_UINT8, STOKER_DTYPE_BFLOAT16);
+  size_t size = dtype_size(dtype);
+  data->count = draw_width(random, usual);
+  data->factor = (float)random_unit(random);
+  data->in = test_allocate(2 * data->count * size);
+  int scale = usual || dtype == STOKER_DTYPE_UINT8 ? 0 : between(random, -30, 7);
+  for (int32_t i = 0; i < 2 * data->count; i++) {
+    uint32_t bits =
+        to_dtype(__builtin_ldexpf((float)between(random, scale ? -255 : 0, 255), scale), dtype);
+    memcpy(data->in + i * size, &bits, size);
+  }
+  expect(data, 1, data->count * size, 0);
+}
+
+static size_t run_mix(const dsp_kernels *dsp, trial_data *data) {
+  dsp->mix(copy_input(data), data->in + data->out_size, data->count, data->factor, data->map.dtype);
+  return 0;
+}
+
 const trial trials[] = {
     {"pack_tile", draw_pack, run_pack},
     {"unpack_tile", draw_unpack, run_unpack},
@@ -250,7 +385,18 @@ const trial trials[] = {
     {"ycc_to_rgb", draw_colour, run_colour},
     {"resample_down", draw_down, run_down},
     {"resample_across", draw_across, run_across},
+    {"mirror", draw_one_plane, run_mirror},
+    {"warp, nearest", draw_nearest, run_warp},
+    {"warp, bilinear", draw_bilinear, run_warp},
+    {"warp, bicubic", draw_bicubic, run_warp},
+    {"look_up", draw_one_plane, run_look_up},
+    {"saturate", draw_three_planes, run_saturate},
+    {"turn_hue", draw_three_planes, run_turn_hue},
+    {"rgb_to_luma", draw_one_plane, run_luma},
+    {"sharpen", draw_one_plane, run_sharpen},
+    {"survey", draw_one_plane, run_survey},
     {"interleave", draw_interleave, run_interleave},
     {"convert", draw_convert, run_convert},
+    {"mix", draw_mix, run_mix},
 };
 const size_t trial_count = COUNT_OF(trials);

@@ -22,6 +22,10 @@ typedef struct {
   tile_values values;
   filter filter;
   value_map map;
+  plane_set image;
+  warp_map warp;
+  float factor;
+  uint8_t table[256];
 } trial_data;
 
 typedef struct {

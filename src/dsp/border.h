@@ -1,8 +1,17 @@
 /* What lies outside an image. Every back end pads by this. */
-#ifndef STOKER_AUGMENT_BORDER_H
-#define STOKER_AUGMENT_BORDER_H
+#ifndef STOKER_DSP_BORDER_H
+#define STOKER_DSP_BORDER_H
 
-#include <stoker/stoker.h>
+#include "dsp/value_map.h"
+
+typedef struct {
+  uint8_t mode; /* a stoker_border */
+  uint8_t fill[MAX_CHANNELS];
+} border;
+
+static inline bool border_mirrors(int mode) {
+  return mode == STOKER_BORDER_REFLECT || mode == STOKER_BORDER_SYMMETRIC;
+}
 
 /* The input that stands at `at` along an axis of `size`, or -1 where the fill does. */
 static inline int32_t border_source(int mode, int32_t at, int32_t size) {
