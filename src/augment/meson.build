@@ -16,6 +16,6 @@ augment_lib = static_library(
     'transform_moves.c',
     'view.c',
   ),
-  dependencies: dsp_dep,
+  dependencies: codec_dep,
 )
-augment_dep = declare_dependency(link_with: augment_lib, dependencies: dsp_dep)
+augment_dep = declare_dependency(link_with: augment_lib, dependencies: codec_dep)
