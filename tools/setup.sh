@@ -6,8 +6,9 @@ venv=$root/.venv
 test_build=$root/build/test
 
 library_packages=(
-  ca-certificates gcc libc6-dev pkg-config python3-venv
-  libjansson-dev libjpeg-dev liblz4-dev libpng-dev libxxhash-dev
+  ca-certificates clang gcc libc6-dev pkg-config python3-venv
+  libjansson-dev libjpeg-dev liblz4-dev libpng-dev libwebp-dev libxxhash-dev
+  libarchive-dev libbson-dev libcsv-dev libstb-dev libtiff-dev zlib1g-dev
 )
 test_packages=(libcmocka-dev libjpeg-turbo-progs)
 
