@@ -20,10 +20,10 @@ static void upsample_down(uint8_t *restrict out, const uint8_t *near, const uint
 static void ycc_to_rgb(uint8_t *restrict out, size_t stride, const uint8_t *luma, const uint8_t *cb,
                        const uint8_t *cr, int32_t count) {
   for (int32_t x = 0; x < count; x++) {
-    int base = (luma[x] << COLOUR_SHIFT) + COLOUR_BIAS, b = cb[x] - 128, r = cr[x] - 128;
-    out[x] = clamp((base + RED_FROM_CR * r) >> COLOUR_SHIFT, 0, 255);
-    out[stride + x] = clamp((base + GREEN_FROM_CB * b + GREEN_FROM_CR * r) >> COLOUR_SHIFT, 0, 255);
-    out[2 * stride + x] = clamp((base + BLUE_FROM_CB * b) >> COLOUR_SHIFT, 0, 255);
+    rgb colour = rgb_from_ycc(luma[x], cb[x], cr[x]);
+    out[x] = colour.red;
+    out[stride + x] = colour.green;
+    out[2 * stride + x] = colour.blue;
   }
 }
 

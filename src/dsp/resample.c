@@ -1,9 +1,5 @@
 #include "dsp/kernels.h"
 
-static uint8_t round_sum(int32_t sum) {
-  return clamp((sum + WEIGHT_ONE / 2) >> WEIGHT_BITS, 0, 255);
-}
-
 static void resample_down(uint8_t *out, const uint8_t *const *rows, size_t stride, int planes,
                           int32_t width, const filter *filter, int32_t index) {
   enum { RUN = 32 };

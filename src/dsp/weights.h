@@ -3,9 +3,9 @@
 #ifndef STOKER_DSP_WEIGHTS_H
 #define STOKER_DSP_WEIGHTS_H
 
-#include <stdint.h>
-
 #include <stoker/stoker.h>
+
+#include "base/bytes.h"
 
 enum { WEIGHT_BITS = 14, WEIGHT_ONE = 1 << WEIGHT_BITS };
 
@@ -43,6 +43,12 @@ static inline int axis_picks(const axis_map *map) {
 /* The distance that the filter's curve counts as 1. */
 static inline int32_t axis_unit(const axis_map *map) {
   return 2 * (map->size > map->scaled ? map->size : map->scaled);
+}
+
+/* No output of the axis draws on more inputs than this. */
+static inline int32_t axis_most_taps(const axis_map *map) {
+  int32_t reach = (map->filter == STOKER_FILTER_BICUBIC ? 2 : 1) * axis_unit(map);
+  return axis_picks(map) ? 1 : (int32_t)MIN(divide_up(reach, map->scaled), map->size);
 }
 
 /* Below, doubles hold whole numbers under 2^44, so they are exact and their quotients round down
@@ -99,6 +105,11 @@ static inline float weight_scale(int32_t total) {
 static inline int32_t weight_sum(int32_t raw_sum, int32_t total, float scale) {
   const float rounder = 0x1.8p23F;
   return WEIGHT_ONE / 2 + (int32_t)((float)(2 * raw_sum - total) * scale + rounder - rounder);
+}
+
+/* An output, from the sum of its weighted inputs. */
+static inline uint8_t round_sum(int32_t sum) {
+  return clamp((sum + WEIGHT_ONE / 2) >> WEIGHT_BITS, 0, 255);
 }
 
 #endif
