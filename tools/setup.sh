@@ -6,7 +6,7 @@ venv=$root/.venv
 test_build=$root/build/test
 
 library_packages=(
-  ca-certificates gcc libc6-dev pkg-config python3-venv
+  ca-certificates clang gcc libc6-dev pkg-config python3-venv
   libjansson-dev libjpeg-dev liblz4-dev libpng-dev libxxhash-dev
 )
 test_packages=(libcmocka-dev libjpeg-turbo-progs)

@@ -209,6 +209,13 @@ typedef enum {
   STOKER_PAD_RANKS = 2 /* repeat the epoch's first records until all ranks have as many */
 } stoker_pad;
 
+/* Both give the same bytes. */
+typedef enum {
+  STOKER_DECODE_AUTO = 0, /* on the GPU if batches go there, and it passes a check at start-up */
+  STOKER_DECODE_CPU = 1,
+  STOKER_DECODE_GPU = 2 /* needs STOKER_DEVICE_CUDA, and fails where AUTO would fall back */
+} stoker_decode;
+
 typedef struct {
   size_t struct_size;
   const stoker_transform *transform; /* NULL: whole images, which must have one size */
@@ -230,6 +237,9 @@ typedef struct {
   int32_t pin_memory;
   int32_t threads;  /* 0: this process's share of the cores */
   int64_t prefetch; /* batches made ahead. 0: enough to keep the threads busy */
+  stoker_decode decode;
+  int32_t reserved;
+  uint64_t gpu_scratch; /* 256 MiB: what decoding may take of the GPU's memory, beside batches */
 } stoker_loader_options;
 
 STOKER_API void stoker_loader_options_init(stoker_loader_options *options, size_t size);

@@ -20,6 +20,11 @@ _DTYPES = {
     "bfloat16": lib.STOKER_DTYPE_BFLOAT16,
 }
 _LAYOUTS = {"NHWC": lib.STOKER_LAYOUT_NHWC, "NCHW": lib.STOKER_LAYOUT_NCHW}
+_DECODERS = {
+    "auto": lib.STOKER_DECODE_AUTO,
+    "cpu": lib.STOKER_DECODE_CPU,
+    "gpu": lib.STOKER_DECODE_GPU,
+}
 _SHUFFLES = {False: lib.STOKER_SHUFFLE_NONE, True: lib.STOKER_SHUFFLE_RECORDS}
 _PADS = {None: lib.STOKER_PAD_AUTO, False: lib.STOKER_PAD_NONE, True: lib.STOKER_PAD_RANKS}
 
@@ -66,6 +71,9 @@ class Loader:
             transform scales or normalises.
         layout: "NHWC" or "NCHW".
         device: "cpu", "cuda" or "cuda:N".
+        decode: "cpu", "gpu" or "auto", which is the GPU if batches go there and it passes a check.
+            All give the same bytes. `stats()` says which runs, and why.
+        gpu_scratch: The GPU memory that decoding may take beside batches: bytes, or like "256M".
         pin_memory: Whether batches on the CPU are in page-locked memory.
         threads: By default, this process's share of the cores.
         prefetch: The batches made ahead. By default, enough to keep the threads busy.
@@ -89,6 +97,8 @@ class Loader:
         dtype: object = None,
         layout: Literal["NHWC", "NCHW"] = "NHWC",
         device: object = "cpu",
+        decode: Literal["auto", "cpu", "gpu"] = "auto",
+        gpu_scratch: int | str = "256M",
         pin_memory: bool = False,
         threads: int | None = None,
         prefetch: int | None = None,
@@ -111,6 +121,8 @@ class Loader:
         options.dtype = _dtype(dtype)
         options.layout = _arguments.choice("layout", layout, _LAYOUTS)
         options.device, options.device_index = _device(device)
+        options.decode = _arguments.choice("decode", decode, _DECODERS)
+        options.gpu_scratch = _arguments.byte_size("gpu_scratch", gpu_scratch)
         options.pin_memory = _arguments.flag("pin_memory", pin_memory)
         options.threads = _arguments.count_or_automatic("threads", threads)
         options.prefetch = _arguments.count_or_automatic("prefetch", prefetch)

@@ -33,14 +33,6 @@ static long stream_owner(intptr_t stream) {
   return stream == PER_THREAD_STREAM ? syscall(SYS_gettid) : 0;
 }
 
-/* Without the first flag, a thread that waits for the event spins. */
-static stoker_status create_event(CUevent *event, stoker_error *error) {
-  CUevent created;
-  TRY(CUDA_CALL(error, cuEventCreate, &created, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING));
-  *event = created;
-  return STOKER_OK;
-}
-
 /* ---- Memory ---- */
 
 static stoker_status allocate_device(cuda_buffer *buffer, size_t size, stoker_error *error) {
@@ -72,7 +64,7 @@ stoker_status cuda_buffer_create(const cuda_device *device, cuda_memory memory, 
   cuda_scope scope;
   stoker_status status = cuda_enter(device, &scope, error);
   if (status == STOKER_OK)
-    status = create_event(&made->marked, error);
+    status = cuda_event_create(&made->marked, error);
   if (status == STOKER_OK)
     status = memory == CUDA_MEMORY_DEVICE ? allocate_device(made, size, error)
                                           : allocate_host(made, size, error);
@@ -165,7 +157,7 @@ static stoker_status add_consumer(cuda_buffer *buffer, intptr_t stream, stoker_e
     if (!grown)
       return FAIL_MEMORY(error);
     buffer->consumers = grown;
-    TRY(create_event(&grown[buffer->made].done, error));
+    TRY(cuda_event_create(&grown[buffer->made].done, error));
     buffer->made++;
   }
   consumer *added = &buffer->consumers[buffer->declared++];

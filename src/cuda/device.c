@@ -98,3 +98,11 @@ void cuda_device_close(cuda_device *device) {
   cuda_leave(&scope);
   *device = (cuda_device){0};
 }
+
+/* Without the first flag, a thread that waits for the event spins. */
+stoker_status cuda_event_create(CUevent *event, stoker_error *error) {
+  CUevent created;
+  TRY(CUDA_CALL(error, cuEventCreate, &created, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING));
+  *event = created;
+  return STOKER_OK;
+}

@@ -36,4 +36,7 @@ typedef struct {
 stoker_status cuda_enter(const cuda_device *device, cuda_scope *scope, stoker_error *error);
 void cuda_leave(cuda_scope *scope);
 
+/* An event that a thread can sleep on. A failure leaves `event` as it was. */
+stoker_status cuda_event_create(CUevent *event, stoker_error *error);
+
 #endif

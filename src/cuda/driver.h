@@ -10,6 +10,8 @@ typedef unsigned long long CUdeviceptr;
 typedef struct CUctx_st *CUcontext;
 typedef struct CUstream_st *CUstream;
 typedef struct CUevent_st *CUevent;
+typedef struct CUmod_st *CUmodule;
+typedef struct CUfunc_st *CUfunction;
 
 #define DECLARE_CONSTANT(name, value) name = (value),
 enum { CUDA_CONSTANTS(DECLARE_CONSTANT) };

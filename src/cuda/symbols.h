@@ -20,10 +20,18 @@
   X(cuMemHostAlloc, cuMemHostAlloc, (void **, size_t, unsigned))                                   \
   X(cuMemFreeHost, cuMemFreeHost, (void *))                                                        \
   X(cuMemcpyHtoDAsync, cuMemcpyHtoDAsync_v2, (CUdeviceptr, const void *, size_t, CUstream))        \
+  X(cuMemcpyDtoHAsync, cuMemcpyDtoHAsync_v2, (void *, CUdeviceptr, size_t, CUstream))              \
+  X(cuModuleLoadData, cuModuleLoadData, (CUmodule *, const void *))                                \
+  X(cuModuleUnload, cuModuleUnload, (CUmodule))                                                    \
+  X(cuModuleGetFunction, cuModuleGetFunction, (CUfunction *, CUmodule, const char *))              \
+  X(cuLaunchKernel, cuLaunchKernel,                                                                \
+    (CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream,   \
+     void **, void **))                                                                            \
   X(cuStreamCreate, cuStreamCreate, (CUstream *, unsigned))                                        \
   X(cuStreamDestroy, cuStreamDestroy_v2, (CUstream))                                               \
   X(cuStreamGetCtx, cuStreamGetCtx, (CUstream, CUcontext *))                                       \
   X(cuStreamIsCapturing, cuStreamIsCapturing, (CUstream, CUstreamCaptureStatus *))                 \
+  X(cuStreamSynchronize, cuStreamSynchronize, (CUstream))                                          \
   X(cuStreamWaitEvent, cuStreamWaitEvent, (CUstream, CUevent, unsigned))                           \
   X(cuEventCreate, cuEventCreate, (CUevent *, unsigned))                                           \
   X(cuEventDestroy, cuEventDestroy_v2, (CUevent))                                                  \
@@ -42,7 +50,9 @@
   X(CUDA_ERROR_NO_DEVICE, 100)                                                                     \
   X(CUDA_ERROR_INVALID_DEVICE, 101)                                                                \
   X(CUDA_ERROR_INVALID_CONTEXT, 201)                                                               \
+  X(CUDA_ERROR_INVALID_PTX, 218)                                                                   \
   X(CUDA_ERROR_INVALID_HANDLE, 400)                                                                \
+  X(CUDA_ERROR_NOT_FOUND, 500)                                                                     \
   X(CUDA_ERROR_NOT_READY, 600)                                                                     \
   X(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, 900)                                                    \
   X(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, 906)                                                       \

@@ -34,6 +34,7 @@ struct batch_pool {
   atomic_size_t holders;  /* its tensors, and its owner until it closes */
   bool closed;
   bool uploads;
+  uint32_t made_on_gpu;
   pid_t process;
   cuda_device gpu; /* all zeros for plain host memory */
   size_t depth, batch_bytes, field_count;
@@ -231,6 +232,7 @@ stoker_status batch_pool_create(const batch_pool_options *options, batch_pool **
       .taking = PTHREAD_MUTEX_INITIALIZER,
       .holders = 1,
       .uploads = options->device == STOKER_DEVICE_CUDA,
+      .made_on_gpu = options->made_on_gpu,
       .process = getpid(),
       .depth = options->depth,
       .field_count = options->field_count,
@@ -273,7 +275,7 @@ static stoker_status fill_batch(batch_pool *pool, int64_t rows, stoker_batch *ba
                                 stoker_error *error) {
   for (size_t i = 0; i < pool->field_count; i++) {
     TRY(take_tensor(&pool->fields[i].delivered, rows, &batch->fields[i].delivered, error));
-    if (pool->uploads)
+    if (pool->uploads && !(pool->made_on_gpu >> i & 1))
       TRY(take_tensor(&pool->fields[i].staging, rows, &batch->fields[i].staging, error));
   }
   return STOKER_OK;
@@ -299,7 +301,7 @@ stoker_status batch_pool_take(batch_pool *pool, int64_t rows, stoker_batch **bat
   return status;
 }
 
-uint8_t *batch_host_data(stoker_batch *batch, size_t field) {
+uint8_t *batch_data(stoker_batch *batch, size_t field) {
   counted_tensor *staging = batch->fields[field].staging;
   return (staging ? staging : batch->fields[field].delivered)->view.data;
 }

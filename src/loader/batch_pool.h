@@ -20,6 +20,9 @@ typedef struct {
   stoker_device device;
   int32_t device_index; /* for pinned host memory, 0 is the GPU that the calling thread works on */
   bool pinned;
+  /* Bit i: kernels write field i on the GPU, so it is not uploaded. Until they are done, its batch
+   * must be neither delivered nor released. */
+  uint32_t made_on_gpu;
 } batch_pool_options;
 
 /* Fails with STOKER_ERROR_DEVICE if a GPU or pinned memory is asked for and there is no GPU. */
@@ -38,8 +41,9 @@ void batch_pool_enter_thread(batch_pool *pool);
 stoker_status batch_pool_take(batch_pool *pool, int64_t rows, stoker_batch **batch,
                               stoker_error *error);
 
-/* Where a field is to be written, until the batch is finished. */
-uint8_t *batch_host_data(stoker_batch *batch, size_t field);
+/* Where a field is to be written, until the batch is finished: on the host, unless it is made on
+ * the GPU. */
+uint8_t *batch_data(stoker_batch *batch, size_t field);
 
 /* Call once every row is written. For a GPU, it starts the upload, and doesn't wait for it. After
  * a failure, release the batch. */

@@ -4,6 +4,7 @@
 
 #include "base/options.h"
 #include "base/threads.h"
+#include "loader/decoding.h"
 #include "loader/prefetch.h"
 #include "loader/state.h"
 
@@ -12,6 +13,7 @@ enum { MAX_PREFETCH = 1024 };
 struct stoker_loader {
   recipe recipe;
   sample_order order;
+  decoding decoding;
   batch_pool *pool;
   workers *workers;
   prefetch_queue queue;
@@ -21,11 +23,13 @@ struct stoker_loader {
   bool just_restored; /* and nothing delivered since */
 
   int64_t created, waited, batches, samples;
-  char text[1024]; /* the last JSON that was given out */
+  char text[4096]; /* the last JSON that was given out */
 };
 
-static const stoker_loader_options default_options = {
-    .struct_size = sizeof default_options, .batch_size = 1, .world_size = 1};
+static const stoker_loader_options default_options = {.struct_size = sizeof default_options,
+                                                      .batch_size = 1,
+                                                      .world_size = 1,
+                                                      .gpu_scratch = GPU_USUAL_SCRATCH};
 
 void stoker_loader_options_init(stoker_loader_options *options, size_t size) {
   options_init(options, size, &default_options, sizeof default_options);
@@ -48,7 +52,7 @@ static stoker_status check_options(const stoker_loader_options *options, stoker_
       (unsigned)options->pad > STOKER_PAD_RANKS || (unsigned)options->layout > STOKER_LAYOUT_NCHW ||
       (unsigned)options->device > STOKER_DEVICE_CUDA)
     return REFUSE(error, "shuffle, pad, layout or device is not one of its constants");
-  return STOKER_OK;
+  return decoding_check_options(options, error);
 }
 
 /* The cores, shared among the ranks that the launcher says are on this host. */
@@ -65,8 +69,12 @@ static int default_threads(int32_t world_size) {
 }
 
 /* Two batches, and enough further samples that no thread idles while the first is finished. */
-static int default_prefetch(int threads, int32_t batch_size) {
+static int default_prefetch(int threads, int32_t batch_size, bool on_gpu) {
+  enum { GPU_RUN = 64, GPU_THREADS = 8 }; /* about a run's photos, and what one GPU keeps busy */
   int64_t batches = 2 + 2 * threads / batch_size;
+  /* One more is on the GPU, and runs are longer. */
+  if (on_gpu)
+    batches += 1 + MIN(threads, GPU_THREADS) * GPU_RUN / MAX(batch_size, GPU_RUN);
   return (int)MIN(batches, MAX_PREFETCH);
 }
 
@@ -84,8 +92,10 @@ static stoker_status start(stoker_loader *loader, const stoker_dataset *dataset,
       .pad = options->pad == STOKER_PAD_AUTO ? shuffle : options->pad == STOKER_PAD_RANKS,
       .drop_last = options->drop_last != 0};
   loader->threads = options->threads ? options->threads : default_threads(options->world_size);
+  TRY(decoding_choose(&loader->decoding, &loader->recipe, options, loader->threads, error));
+  gpu_feed *feed = loader->decoding.feed;
   int prefetch = options->prefetch ? (int)options->prefetch
-                                   : default_prefetch(loader->threads, options->batch_size);
+                                   : default_prefetch(loader->threads, options->batch_size, feed);
 
   /* A batch size beyond the data set's must not reserve memory for rows that never come. */
   int32_t most_rows = order_rows(&loader->order, 0);
@@ -96,9 +106,10 @@ static stoker_status start(stoker_loader *loader, const stoker_dataset *dataset,
                                .depth = prefetch,
                                .device = options->device,
                                .device_index = options->device_index,
-                               .pinned = options->pin_memory != 0};
+                               .pinned = options->pin_memory != 0,
+                               .made_on_gpu = feed ? recipe_images(&loader->recipe) : 0};
   TRY(batch_pool_create(&memory, &loader->pool, error));
-  TRY(workers_start(&loader->recipe, loader->pool, loader->threads, &loader->workers, error));
+  TRY(workers_start(&loader->recipe, loader->pool, feed, loader->threads, &loader->workers, error));
   TRY(prefetch_init(&loader->queue, loader->workers, &loader->order, prefetch, error));
   loader->created = clock_now();
   return prefetch_from(&loader->queue, loader->place, error);
@@ -127,6 +138,7 @@ void stoker_loader_close(stoker_loader *loader) {
     return;
   prefetch_free(&loader->queue);
   workers_stop(loader->workers);
+  gpu_feed_close(loader->decoding.feed);
   batch_pool_close(loader->pool);
   recipe_free(&loader->recipe);
   free(loader);
@@ -229,7 +241,7 @@ stoker_status stoker_loader_stats(stoker_loader *loader, const char **stats, sto
   work_totals totals = workers_totals(loader->workers);
   double elapsed = seconds(clock_now() - loader->created + 1);
   /* clang-format off */
-  json_t *members = json_pack("{sI sI sI sf sf sf sf sf si si sI ss}",
+  json_t *members = json_pack("{sI sI sI sf sf sf sf sf si si sI ss ss ss sI}",
       "batches", (json_int_t)loader->batches,
       "samples", (json_int_t)loader->samples,
       "bytes_read", (json_int_t)totals.bytes_read,
@@ -241,7 +253,10 @@ stoker_status stoker_loader_stats(stoker_loader *loader, const char **stats, sto
       "threads", loader->threads,
       "prefetch", loader->queue.capacity,
       "queue_bytes", (json_int_t)batch_pool_bytes(loader->pool),
-      "cpu", cpu_level_name(cpu_best_level()));
+      "cpu", cpu_level_name(cpu_best_level()),
+      "decode", loader->decoding.feed ? "gpu" : "cpu",
+      "decode_reason", loader->decoding.reason.message,
+      "gpu_images", (json_int_t)totals.gpu_images);
   /* clang-format on */
   return give_json(loader, members, stats, error);
 }

@@ -1,10 +1,12 @@
-loader_needs = [augment_dep, cuda_dep, dependency('jansson')]
+loader_needs = [gpu_dep, dependency('jansson')]
 loader_lib = static_library(
   'loader',
   files(
     'batch_pool.c',
     'dataset.c',
+    'decoding.c',
     'dlpack.c',
+    'gpu_feed.c',
     'loader.c',
     'order.c',
     'prefetch.c',
@@ -20,7 +22,7 @@ loader_dep = declare_dependency(link_with: loader_lib, dependencies: loader_need
 stoker_lib = shared_library(
   'stoker',
   link_whole: [loader_lib, augment_lib],
-  dependencies: [codec_dep, cuda_dep, dependency('jansson')],
+  dependencies: [gpu_dep, dependency('jansson')],
   soversion: 0,
   install: true,
 )

@@ -122,17 +122,27 @@ void recipe_free(recipe *recipe) {
   stoker_dataset_close(recipe->dataset);
 }
 
+uint32_t recipe_images(const recipe *recipe) {
+  uint32_t images = 0;
+  for (size_t i = 0; i < recipe->output_count; i++)
+    images |= (uint32_t)(recipe->outputs[i].kind == OUTPUT_IMAGE) << i;
+  return images;
+}
+
 static stoker_status write_image(const recipe *recipe, const recipe_output *output,
                                  sample_tools *tools, const store_row *stored, uint64_t key,
-                                 uint8_t *to, stoker_error *error) {
+                                 uint8_t *data, int32_t row, stoker_error *error) {
   plan plan;
   TRY(dataset_plan(recipe->dataset, stored, output->field, &recipe->transform, key, &plan, error));
   canvas out = output->image;
-  out.data = to;
+  out.data = data + row * canvas_size(&out);
   /* find_image_size saw to this, unless the shard was rewritten in place since. */
   if (plan_last(&plan)->width != out.width || plan_last(&plan)->height != out.height)
     return store_blame(recipe->dataset->store, stored->record,
                        FAIL(error, STOKER_ERROR_CORRUPT, "its size has changed"), error);
+  if (tools->gpu.feed)
+    return gpu_writer_add(&tools->gpu, stored, output->field, &plan, &tools->reader, &tools->runner,
+                          &out, row, error);
   return dataset_run(recipe->dataset, stored, output->field, &plan, &tools->reader, &tools->runner,
                      &out, error);
 }
@@ -143,11 +153,10 @@ stoker_status recipe_write_sample(const recipe *recipe, sample_tools *tools, sam
   TRY(dataset_find(recipe->dataset, sample.index, &stored, error));
   for (size_t i = 0; i < recipe->output_count; i++) {
     const recipe_output *output = &recipe->outputs[i];
-    uint8_t *data = batch_host_data(batch, i);
+    uint8_t *data = batch_data(batch, i);
     switch (output->kind) {
     case OUTPUT_IMAGE:
-      TRY(write_image(recipe, output, tools, &stored, sample.key,
-                      data + row * canvas_size(&output->image), error));
+      TRY(write_image(recipe, output, tools, &stored, sample.key, data, row, error));
       break;
     case OUTPUT_COLUMN:
       ((uint64_t *)data)[row] = load_u64(dataset_column(recipe->dataset, &stored, output->field));
@@ -173,4 +182,5 @@ void recipe_announce_sample(const recipe *recipe, sample sample) {
 void sample_tools_free(sample_tools *tools) {
   record_reader_free(&tools->reader);
   plan_runner_free(&tools->runner);
+  gpu_writer_free(&tools->gpu);
 }

@@ -3,7 +3,7 @@
 #ifndef STOKER_LOADER_RECIPE_H
 #define STOKER_LOADER_RECIPE_H
 
-#include "loader/dataset.h"
+#include "loader/gpu_feed.h"
 #include "loader/order.h"
 
 enum { MAX_BATCH_FIELDS = 32 };
@@ -29,6 +29,7 @@ typedef struct {
 typedef struct {
   record_reader reader;
   plan_runner runner;
+  gpu_writer gpu; /* images go through this if it has a feed */
 } sample_tools;
 
 /* Checks the fields, the dtype and that all images will have one size. It points into itself, so it
@@ -36,6 +37,9 @@ typedef struct {
 stoker_status recipe_init(recipe *recipe, const stoker_dataset *dataset,
                           const stoker_loader_options *options, stoker_error *error);
 void recipe_free(recipe *recipe);
+
+/* Bit i is set if output i is an image. */
+uint32_t recipe_images(const recipe *recipe);
 
 stoker_status recipe_write_sample(const recipe *recipe, sample_tools *tools, sample sample,
                                   stoker_batch *batch, int32_t row, stoker_error *error);

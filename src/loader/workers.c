@@ -9,6 +9,8 @@ enum {
    * batch together. */
   RUN_NANOSECONDS = 500000,
   LONGEST_RUN = 256,
+  /* A run ends with an upload and several launches, so for a GPU it is longer. */
+  GPU_RUN_NANOSECONDS = 2000000,
 
   /* A read slower than this, plus a nanosecond a byte, came from a disk and not from memory. */
   SLOW_READ_NANOSECONDS = 100000,
@@ -20,11 +22,13 @@ enum {
 
 struct job {
   job *next;
+  workers *all;
   sample_order order;
   order_place place;
   int32_t rows;
   int32_t claimed, announced; /* rows, from the first on */
   int busy;                   /* workers in it, outside the lock */
+  int on_gpu;                 /* parts not yet reported. While it is busy, this may lag behind */
   bool done, abandoned;
   stoker_batch *batch;
   stoker_status status;
@@ -35,6 +39,7 @@ struct job {
 struct workers {
   const recipe *recipe;
   batch_pool *pool;
+  gpu_feed *feed;
   thread_pool threads;
 
   pthread_mutex_t lock; /* of all below, and of the jobs */
@@ -80,6 +85,28 @@ static void note_failure(job *job, int32_t row, stoker_status status, const stok
   job->failed_row = row;
   job->error = *error;
   job->claimed = job->announced = job->rows;
+}
+
+/* Call whenever a worker or the GPU leaves a job. */
+static void end_if_idle(job *job) {
+  if (job->busy || job->on_gpu)
+    return;
+  if (job->abandoned) {
+    job_free(job);
+  } else if (job->claimed == job->rows) {
+    job->done = true;
+    pthread_cond_signal(&job->all->job_done);
+  }
+}
+
+static void note_part(void *owner, int32_t row, stoker_status status, const stoker_error *error) {
+  job *job = owner;
+  workers *all = job->all;
+  pthread_mutex_lock(&all->lock);
+  note_failure(job, row, status, error);
+  job->on_gpu--;
+  end_if_idle(job);
+  pthread_mutex_unlock(&all->lock);
 }
 
 static job *find_work(const workers *all) {
@@ -132,6 +159,10 @@ static void write_run(worker *self, job *job) {
   record_reader *reader = &self->tools.reader;
   reader->bytes_read = 0;
   reader->nanoseconds = 0;
+  gpu_writer *gpu = &self->tools.gpu;
+  gpu->owner = job;
+  gpu->parts_sent = 0;
+  gpu->nanoseconds_waited = gpu->images_decoded = 0;
   int64_t started = clock_now();
   stoker_status status = STOKER_OK;
   int32_t row = first;
@@ -139,12 +170,18 @@ static void write_run(worker *self, job *job) {
     status =
         recipe_write_sample(all->recipe, &self->tools, order_sample(&job->order, job->place, row),
                             job->batch, row, &self->error);
-  int64_t spent = clock_now() - started;
-  int64_t fitting = RUN_NANOSECONDS * (int64_t)(row - first) / MAX(spent, 1);
+  stoker_error flush_error;
+  stoker_status flushed = gpu_writer_flush(gpu, &flush_error);
+  int64_t spent = clock_now() - started - gpu->nanoseconds_waited;
+  int64_t wanted = all->feed ? GPU_RUN_NANOSECONDS : RUN_NANOSECONDS;
+  int64_t fitting = wanted * (row - first) / MAX(spent, 1);
   self->run_length = (int32_t)MIN(MAX(fitting, 1), LONGEST_RUN);
 
   pthread_mutex_lock(&all->lock);
   note_failure(job, row - 1, status, &self->error);
+  note_failure(job, first, flushed, &flush_error);
+  job->on_gpu += gpu->parts_sent;
+  all->totals.gpu_images += gpu->images_decoded;
   if (reader->nanoseconds > SLOW_READ_NANOSECONDS + (int64_t)reader->bytes_read)
     all->to_announce = SAMPLES_TO_ANNOUNCE;
   all->totals.bytes_read += reader->bytes_read;
@@ -170,17 +207,13 @@ static void work_on(worker *self, job *job) {
   if (is_last && job->status == STOKER_OK && !job->abandoned)
     finish(self, job);
   job->busy--;
-  if (job->abandoned && !job->busy) {
-    job_free(job);
-  } else if (is_last) {
-    job->done = true;
-    pthread_cond_signal(&self->all->job_done);
-  }
+  end_if_idle(job);
 }
 
 static void *work(void *context) {
   workers *all = context;
-  worker self = {.all = all, .run_length = 1};
+  worker self = {
+      .all = all, .tools.gpu = {.feed = all->feed, .report = note_part}, .run_length = 1};
   batch_pool_enter_thread(all->pool);
   pthread_mutex_lock(&all->lock);
   while (!all->stopping) {
@@ -195,12 +228,13 @@ static void *work(void *context) {
   return NULL;
 }
 
-stoker_status workers_start(const recipe *recipe, batch_pool *pool, int threads, workers **started,
-                            stoker_error *error) {
+stoker_status workers_start(const recipe *recipe, batch_pool *pool, gpu_feed *feed, int threads,
+                            workers **started, stoker_error *error) {
   workers *all = calloc(1, sizeof *all);
   if (!all)
     return FAIL_MEMORY(error);
   all->recipe = recipe;
+  all->feed = feed;
   all->pool = pool;
   pthread_mutex_init(&all->lock, NULL);
   condition_init(&all->has_work);
@@ -221,6 +255,7 @@ void workers_stop(workers *all) {
   pthread_cond_broadcast(&all->has_work);
   pthread_mutex_unlock(&all->lock);
   thread_pool_join(&all->threads);
+  gpu_feed_stop(all->feed);
   pthread_cond_destroy(&all->job_done);
   pthread_cond_destroy(&all->has_work);
   pthread_mutex_destroy(&all->lock);
@@ -232,6 +267,7 @@ stoker_status workers_submit(workers *all, const sample_order *order, order_plac
   job *added = *submitted = calloc(1, sizeof *added);
   if (!added)
     return FAIL_MEMORY(error);
+  added->all = all;
   added->order = *order;
   added->place = place;
   added->rows = order_rows(order, place.position);
@@ -275,7 +311,7 @@ void workers_abandon(workers *all, job *job) {
   pthread_mutex_lock(&all->lock);
   unlist(all, job);
   job->abandoned = true;
-  bool idle = !job->busy;
+  bool idle = !job->busy && !job->on_gpu;
   pthread_mutex_unlock(&all->lock);
   if (idle)
     job_free(job);

@@ -14,13 +14,15 @@ typedef struct job job;
 typedef struct {
   uint64_t bytes_read;
   int64_t read_nanoseconds, decode_nanoseconds;
+  int64_t gpu_images;
 } work_totals;
 
-/* `recipe` and `pool` must outlive the workers. */
-stoker_status workers_start(const recipe *recipe, batch_pool *pool, int threads, workers **started,
-                            stoker_error *error);
+/* `recipe`, `pool` and `feed` must outlive the workers. With no feed they decode on the CPU. */
+stoker_status workers_start(const recipe *recipe, batch_pool *pool, gpu_feed *feed, int threads,
+                            workers **started, stoker_error *error);
 
-/* Waits for the runs in hand. All jobs must have been collected or abandoned. */
+/* Waits for the runs in hand, and the GPU's work on them. All jobs must have been collected or
+ * abandoned. */
 void workers_stop(workers *all);
 
 /* Asks for the batch at `place`: after all others or, if `urgent`, before them. */

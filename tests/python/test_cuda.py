@@ -21,6 +21,7 @@ DL_KINDS = {0: "int", 1: "uint", 2: "float"}
 DL_BFLOAT = 4
 LEGACY_STREAM = 1
 CUDA_ERROR_LAUNCH_FAILED = 719
+KERNELS_ERR = 2
 
 
 def load_driver():
@@ -32,6 +33,8 @@ def load_driver():
         ("live_objects", c_long, []),
         ("violation", c_char_p, []),
         ("fail_call", None, [c_long, c_int]),
+        ("set_kernels", None, [c_int]),
+        ("limit_memory", None, [c_size_t, c_size_t]),
     ]:
         function = getattr(driver, f"stand_in_{name}")
         function.restype, function.argtypes = result, arguments
@@ -76,6 +79,7 @@ def test_device_batches_equal_host_batches(driver, path):
     steps = [T.RandomResizedCrop(17), T.Normalize(MEAN, STD)]
     for device, stream, versioned, options in [
         (0, None, False, {}),
+        (0, None, False, {"decode": "cpu"}),
         (0, driver.stream_create(0, 0), True, {"transform": steps, "layout": "NCHW"}),
         (1, driver.stream_create(1, 0), False, {"transform": steps, "dtype": "float16"}),
     ]:
@@ -85,6 +89,61 @@ def test_device_batches_equal_host_batches(driver, path):
             driver.synchronize(stream or LEGACY_STREAM)
             for array, wanted in zip(arrays, expected, strict=True):
                 assert_same(array, wanted)
+
+
+def read_epoch(driver, loader):
+    read = [[queue_read(driver, item, LEGACY_STREAM) for item in batch] for batch in loader]
+    driver.synchronize(LEGACY_STREAM)
+    return samples(read)
+
+
+@on_stand_in
+def test_the_gpu_decodes_any_transform_to_the_cpus_bytes(driver, path):
+    for steps in [
+        [T.Resize(48, "bicubic"), T.CenterCrop(40), T.ToTensor()],
+        [T.Resize((33, 57), "nearest"), T.RandomVerticalFlip(), T.Resize((20, 21))],
+        [T.RandomCrop(140, padding=4, pad_if_needed=True, padding_mode="reflect")],
+        [T.Crop(-5, 20, 50, 60), T.RandomResizedCrop(31), T.Normalize(MEAN, STD)],
+    ]:
+        loader = training_loader(path, transform=steps, device="cuda", gpu_scratch="2M")
+        assert read_epoch(driver, loader) == samples(training_loader(path, transform=steps))
+        assert loader.stats()["decode"] == "gpu"
+        assert loader.stats()["gpu_images"] >= 40
+
+
+@on_stand_in
+def test_a_gpu_that_fails_the_check_is_named_in_stats_or_in_an_error(driver, path):
+    driver.set_kernels(KERNELS_ERR)
+    with pytest.raises(stoker.Error, match="differs from the CPU's"):
+        training_loader(path, device="cuda", decode="gpu", gpu_scratch="1M")
+    loader = training_loader(path, device="cuda", gpu_scratch="1M")
+    assert read_epoch(driver, loader) == samples(training_loader(path))
+    stats = loader.stats()
+    assert (stats["decode"], stats["gpu_images"]) == ("cpu", 0)
+    assert "differs from the CPU's" in stats["decode_reason"]
+
+
+@on_stand_in
+def test_scratch_that_does_not_fit_names_the_ways_out(driver, path):
+    driver.limit_memory(100 << 20, 100 << 20)
+    with pytest.raises(MemoryError, match=r"gpu_scratch.*out of memory"):
+        training_loader(path, device="cuda")
+    assert training_loader(path, device="cuda", gpu_scratch="8M").stats()["decode"] == "gpu"
+    assert training_loader(path, device="cuda", decode="cpu").stats()["decode"] == "cpu"
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"decode": "gpu"}, 'needs device="cuda"'),
+        ({"decode": "cuda"}, "decode must be one of"),
+        ({"gpu_scratch": 1000}, "gpu_scratch must be from"),
+        ({"gpu_scratch": "much"}, "gpu_scratch must be a count"),
+    ],
+)
+def test_wrong_decoding_options_are_value_errors(pets, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        training_loader(pets.dataset, **options)
 
 
 @on_stand_in

@@ -37,7 +37,7 @@ stoker_status try_batch(batch_pool *pool, int number, stoker_batch **batch, stok
   TRY(batch_pool_take(pool, ROWS, batch, error));
   for (size_t field = 0; field < FIELDS; field++)
     for (size_t at = 0; at < field_bytes[field]; at++)
-      batch_host_data(*batch, field)[at] = expected_byte(number, field, at);
+      batch_data(*batch, field)[at] = expected_byte(number, field, at);
   stoker_status status = batch_finish(*batch, error);
   if (status != STOKER_OK)
     stoker_batch_release(*batch);

@@ -24,7 +24,7 @@ static void test_short_batch_has_its_rows_and_aligned_data(void **state) {
     for (size_t field = 0; field < FIELDS; field++) {
       const stoker_tensor *tensor = stoker_batch_field(batch, field);
       assert_int_equal(tensor->shape[0], rows);
-      assert_ptr_equal(tensor->data, batch_host_data(batch, field));
+      assert_ptr_equal(tensor->data, batch_data(batch, field));
       assert_int_equal((uintptr_t)tensor->data % ALIGNMENT, 0);
     }
     assert_null(stoker_batch_field(batch, FIELDS));

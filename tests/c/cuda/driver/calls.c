@@ -94,6 +94,7 @@ void stand_in_shut_down(void) {
 void stand_in_reset(void) {
   LOCK_MODEL();
   reset_streams();
+  reset_kernels();
   reset_memory();
   reset_contexts();
   for (size_t i = 0; i < COUNT_OF(functions); i++)

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/bytes.h"
 #include "model.h"
 
 enum { ALIGNMENT = 256, FRESH_BYTE = 0xCD };
@@ -39,6 +38,12 @@ void *find_bytes(uintptr_t address, size_t size) {
     return found->bytes + (address - found->address);
   violate(CUDA_ERROR_INVALID_VALUE, "memory is used out of bounds, or after it was freed");
   return NULL;
+}
+
+byte_span find_allocation(uintptr_t address, size_t size) {
+  const block *found = find_block(address);
+  bool usable = found && found->kind == DEVICE && find_bytes(address, size);
+  return usable ? (byte_span){found->bytes, found->size} : (byte_span){0};
 }
 
 static CUresult add_block(memory_kind kind, size_t size, uintptr_t *address) {
@@ -123,7 +128,7 @@ static void run_copy(void *argument) {
   const copy *job = argument;
   void *to = job->to_host ? (void *)job->to : find_bytes(job->to, job->size);
   const void *from = job->from_saved ? job + 1 : find_bytes(job->from, job->size);
-  if (to && from)
+  if (to && from && !skips_work())
     memcpy(to, from, job->size);
 }
 
@@ -146,6 +151,19 @@ CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t size, CUs
   if (!target || target->kind != DEVICE || target->context != current_context())
     return violate(CUDA_ERROR_INVALID_VALUE, "the target is not device memory of this context");
   return queue_copy(stream, (copy){.to = to, .from = (uintptr_t)from, .size = size});
+}
+
+CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t size, CUstream stream) {
+  BEGIN_CALL(NEEDS_CONTEXT);
+  if (!find_allocation(from, size).data)
+    return violate(CUDA_ERROR_INVALID_VALUE, "the source is not device memory");
+  bool pageable = !find_block((uintptr_t)to);
+  CUresult result = queue_copy(
+      stream, (copy){.to = (uintptr_t)to, .from = from, .size = size, .to_host = pageable});
+  /* The driver has written pageable memory by the time that it returns. */
+  if (result == CUDA_SUCCESS && pageable)
+    finish_stream(find_stream(stream));
+  return result;
 }
 
 /* ---- Controls ---- */

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "base/bytes.h"
 #include "cuda/driver.h"
 #include "stand_in.h"
 
@@ -68,6 +69,7 @@ CUstream find_stream(CUstream handle);
  * frees it. */
 CUresult queue_work(CUstream stream, void (*run)(void *), void *argument);
 
+void finish_stream(CUstream stream);
 void finish_all_work(void);
 void reset_streams(void);
 
@@ -76,6 +78,14 @@ void reset_streams(void);
 /* Where live device or pinned memory really is. NULL, after a violation, if any byte is outside. */
 void *find_bytes(uintptr_t address, size_t size);
 
+/* The same for the whole of the device allocation that holds these bytes. */
+byte_span find_allocation(uintptr_t address, size_t size);
+
 void reset_memory(void);
+
+/* ---- kernels.c ---- */
+
+bool skips_work(void);
+void reset_kernels(void);
 
 #endif

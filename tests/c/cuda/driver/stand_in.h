@@ -3,6 +3,7 @@
  * Its streams do their work as late as CUDA's rules allow: only when the host waits for it, or for
  * something that depends on it. So a missing wait gives wrong bytes every time. Device addresses
  * can't be read on the host. What the real driver would refuse, or crash on, is a violation.
+ * A launch runs the kernels' own code, built for the host, thread by thread.
  * Streams are numbers, as in DLPack: 1 and 2 are the default streams of the thread's current GPU,
  * or of GPU 0. Everything is safe from any thread. */
 #ifndef STOKER_TESTS_STAND_IN_H
@@ -41,6 +42,19 @@ void stand_in_limit_memory(size_t device_bytes, size_t pinned_bytes);
 /* The `nth` call from now, counting from 1, gives `result`. If it is one that undoes something (a
  * free, a destroy, a pop), it still does so. */
 void stand_in_fail_call(long nth, int result);
+
+/* A GPU that is slow: between a call with 1 and this thread's with 0, waits for events don't end.
+ */
+void stand_in_stall(int stalled);
+
+typedef enum {
+  STAND_IN_KERNELS_RUN,
+  STAND_IN_KERNELS_SKIP,  /* launches and copies do nothing: for timing the host */
+  STAND_IN_KERNELS_ERR,   /* each step leaves out its first pixel */
+  STAND_IN_KERNELS_REFUSE /* no module loads, as on a GPU that is too old */
+} stand_in_kernels;
+
+void stand_in_set_kernels(stand_in_kernels wanted);
 
 /* From now on every call gives CUDA_ERROR_DEINITIALIZED, as at exit. */
 void stand_in_shut_down(void);

@@ -1,4 +1,5 @@
 /* Streams that put off their work, and events, which are places in streams. */
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -37,6 +38,7 @@ struct CUevent_st {
 
 static CUstream streams;
 static CUevent events;
+static pthread_mutex_t stall = PTHREAD_MUTEX_INITIALIZER;
 
 /* ---- Work ---- */
 
@@ -110,9 +112,13 @@ CUresult queue_work(CUstream stream, void (*run)(void *), void *argument) {
   return queue_step(stream, (step){.run = run, .argument = argument});
 }
 
+void finish_stream(CUstream stream) {
+  run_until(end_of(stream));
+}
+
 void finish_all_work(void) {
   for (CUstream stream = streams; stream; stream = stream->next)
-    run_until(end_of(stream));
+    finish_stream(stream);
 }
 
 void reset_streams(void) {
@@ -185,6 +191,15 @@ CUresult cuStreamGetCtx(CUstream handle, CUcontext *context) {
   if (!stream)
     return CUDA_ERROR_INVALID_HANDLE;
   *context = stream->context;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamSynchronize(CUstream handle) {
+  BEGIN_CALL(NEEDS_CONTEXT | BREAKS_CAPTURE);
+  CUstream stream = find_stream(handle);
+  if (!stream)
+    return CUDA_ERROR_INVALID_HANDLE;
+  finish_stream(stream);
   return CUDA_SUCCESS;
 }
 
@@ -262,6 +277,8 @@ CUresult cuEventQuery(CUevent event) {
 }
 
 CUresult cuEventSynchronize(CUevent event) {
+  pthread_mutex_lock(&stall);
+  pthread_mutex_unlock(&stall);
   BEGIN_CALL(NEEDS_CONTEXT | BREAKS_CAPTURE);
   if (!find_event(event))
     return CUDA_ERROR_INVALID_HANDLE;
@@ -287,7 +304,14 @@ void stand_in_synchronize(intptr_t stream) {
   LOCK_MODEL();
   CUstream found = find_stream((CUstream)stream);
   if (found)
-    run_until(end_of(found));
+    finish_stream(found);
+}
+
+void stand_in_stall(int stalled) {
+  if (stalled)
+    pthread_mutex_lock(&stall);
+  else
+    pthread_mutex_unlock(&stall);
 }
 
 void stand_in_set_capturing(intptr_t stream, int capturing) {
