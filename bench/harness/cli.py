@@ -23,7 +23,7 @@ def _default_cache() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "stoker-bench"
 
 
-def _cpu_name() -> str:
+def cpu_name() -> str:
     found = re.search(r"^model name\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     return found[1] if found else platform.machine()
 
@@ -68,7 +68,7 @@ def main() -> int:
         staged = scratch / "photos"
         photos.stage(arguments.jpegs, staged)
         results = Results(
-            cpu=_cpu_name(),
+            cpu=cpu_name(),
             cores=len(os.sched_getaffinity(0)),
             photos=len(arguments.jpegs),
             photo_bytes=photos.folder_bytes(staged),

@@ -76,13 +76,7 @@ def _memory(results: Results) -> str:
 
 
 def _targets(results: Results) -> str:
-    lines = []
-    for target in targets.evaluate(results):
-        value = "" if target.value is None else f"{target.value:.3f}{target.unit}, "
-        bound = "at most" if target.is_ceiling else "at least"
-        wanted = f"{bound} {target.limit:g}{target.unit} wanted"
-        lines.append(f"{target.verdict:<11}{target.name}: {value}{wanted}")
-    return "\n".join(lines)
+    return "\n".join(map(str, targets.evaluate(results)))
 
 
 def render(results: Results) -> str:

@@ -23,6 +23,11 @@ class Target:
         met = self.value <= self.limit if self.is_ceiling else self.value >= self.limit
         return "pass" if met else "short"
 
+    def __str__(self) -> str:
+        value = "" if self.value is None else f"{self.value:.3f}{self.unit}, "
+        bound = "at most" if self.is_ceiling else "at least"
+        return f"{self.verdict:<11}{self.name}: {value}{bound} {self.limit:g}{self.unit} wanted"
+
 
 def _speed_targets(results: Results) -> list[Target]:
     rows = results.measured()

@@ -1,0 +1,1 @@
+"""What bench/gpu runs. Frameworks are imported inside the functions that use them."""
