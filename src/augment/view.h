@@ -5,6 +5,7 @@
 
 #include "augment/canvas.h"
 #include "augment/plan.h"
+#include "codec/decoder.h"
 
 /* Gives the rows of view_source, from the top, as image_decoder_row does: plane p at `row + p *
  * plane_stride`, with ROW_SLACK bytes after each that may be overwritten. */
@@ -13,6 +14,12 @@ typedef struct {
   void *context;
   int planes; /* the image's channels, or 1 for gray that is to be repeated */
 } row_source;
+
+/* A `next` whose context is an image_decoder. */
+static inline stoker_status next_decoded_row(void *decoder, uint8_t *row, size_t plane_stride,
+                                             stoker_error *error) {
+  return image_decoder_row(decoder, row, plane_stride, error);
+}
 
 typedef struct {
   filter across, down;

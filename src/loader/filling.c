@@ -4,6 +4,7 @@
 
 #include "augment/mix.h"
 #include "base/random.h"
+#include "base/threads.h"
 #include "loader/batch_pool.h"
 
 /* A mask has its image's key, and so its geometry. The first view draws as if it were alone. */
@@ -11,8 +12,12 @@ static uint64_t view_key(uint64_t sample_key, int view) {
   return view ? random_key(~sample_key, view) : sample_key;
 }
 
+static bool is_on_gpu(const recipe_output *output, const sample_tools *tools) {
+  return tools->gpu.feed && output->kind == OUTPUT_IMAGE;
+}
+
 static stoker_status write_image(const recipe *recipe, const recipe_output *output,
-                                 sample_tools *tools, uint64_t key, uint8_t *to,
+                                 sample_tools *tools, uint64_t key, uint8_t *to, int32_t row,
                                  stoker_error *error) {
   plan plan;
   TRY(reading_plan(&tools->reading, output->field, &recipe->views[output->view].transform,
@@ -23,6 +28,8 @@ static stoker_status write_image(const recipe *recipe, const recipe_output *outp
   const plan_op *last = plan_last(&plan);
   if (last->width != out.width || last->height != out.height || last->channels != out.channels)
     return FAIL(error, STOKER_ERROR_CORRUPT, "its size has changed");
+  if (is_on_gpu(output, tools))
+    return gpu_writer_add(&tools->gpu, &tools->reading, output->field, &plan, &out, row, error);
   return reading_run(&tools->reading, output->field, &plan, &out, error);
 }
 
@@ -69,13 +76,13 @@ static stoker_status write_array(const recipe_output *output, reading *record, u
 }
 
 static stoker_status write_output(const recipe *recipe, const recipe_output *output,
-                                  sample_tools *tools, sample sample, uint8_t *to,
+                                  sample_tools *tools, sample sample, uint8_t *to, int32_t row,
                                   stoker_error *error) {
   reading *record = &tools->reading;
   switch (output->kind) {
   case OUTPUT_IMAGE:
   case OUTPUT_MASK:
-    return write_image(recipe, output, tools, sample.key, to, error);
+    return write_image(recipe, output, tools, sample.key, to, row, error);
   case OUTPUT_DENSE_IMAGE:
     write_dense_image(output, dataset_column(recipe->dataset, &record->row, output->field), to);
     break;
@@ -105,8 +112,8 @@ stoker_status fill_sample(const recipe *recipe, sample_tools *tools, sample samp
   TRY(reading_find(&tools->reading, recipe->dataset, sample.index, error));
   for (size_t i = 0; i < recipe->output_count; i++) {
     const recipe_output *output = &recipe->outputs[i];
-    uint8_t *to = batch_host_data(batch, i) + row * output->row_size;
-    stoker_status status = write_output(recipe, output, tools, sample, to, error);
+    uint8_t *to = batch_data(batch, i) + row * output->row_size;
+    stoker_status status = write_output(recipe, output, tools, sample, to, row, error);
     if (status != STOKER_OK)
       return dataset_blame(recipe->dataset, &tools->reading.row, status, error);
   }
@@ -138,22 +145,20 @@ static stoker_status mix_labels(uint8_t *labels, size_t row_size, stoker_dtype d
 
 stoker_status mix_batch(const recipe *recipe, sample_tools *tools, uint64_t key,
                         stoker_batch *batch, int32_t rows, stoker_error *error) {
-  if (!recipe_mixes(recipe))
-    return STOKER_OK;
   float weight = 1;
   for (size_t i = 0; i < recipe->output_count; i++) {
     canvas first = recipe->outputs[i].image;
     if (!recipe->outputs[i].is_mixed || !first.channels)
       continue;
-    first.data = batch_host_data(batch, i);
+    first.data = batch_data(batch, i);
     mix_plan mix = mix_draw(&recipe->views[0].transform, key, first.width, first.height);
     TRY(mix_run(&mix, &first, rows, &tools->scratch, error));
     weight = mix.weight;
   }
   for (size_t i = 0; i < recipe->output_count; i++)
     if (recipe->outputs[i].is_mixed && !recipe->outputs[i].image.channels)
-      TRY(mix_labels(batch_host_data(batch, i), recipe->outputs[i].row_size,
-                     recipe->shapes[i].dtype, rows, weight, &tools->scratch, error));
+      TRY(mix_labels(batch_data(batch, i), recipe->outputs[i].row_size, recipe->shapes[i].dtype,
+                     rows, weight, &tools->scratch, error));
   return STOKER_OK;
 }
 
@@ -165,7 +170,29 @@ void announce_sample(const recipe *recipe, sample sample) {
     store_will_need(recipe->dataset->store, &row);
 }
 
+void sample_tools_start(sample_tools *tools) {
+  tools->reading.record.bytes_read = 0;
+  tools->reading.record.nanoseconds = 0;
+  tools->reading.timed = (timed_nanoseconds){0};
+  tools->gpu.parts_sent = 0;
+  tools->gpu.nanoseconds_waited = tools->gpu.images_decoded = 0;
+  tools->started = clock_now();
+  tools->started_on_processor = clock_on_processor();
+}
+
+work_totals sample_tools_totals(const sample_tools *tools) {
+  work_totals totals = {.bytes_read = tools->reading.record.bytes_read,
+                        .gpu_images = tools->gpu.images_decoded,
+                        .reading = tools->reading.record.nanoseconds,
+                        .uploading = tools->gpu.nanoseconds_waited,
+                        .on_processor = clock_on_processor() - tools->started_on_processor,
+                        .timed = tools->reading.timed};
+  totals.computing = clock_now() - tools->started - totals.reading - totals.uploading;
+  return totals;
+}
+
 void sample_tools_free(sample_tools *tools) {
+  gpu_writer_free(&tools->gpu);
   reading_free(&tools->reading);
   buffer_free(&tools->scratch);
 }

@@ -2,6 +2,7 @@
 #ifndef STOKER_LOADER_FILLING_H
 #define STOKER_LOADER_FILLING_H
 
+#include "loader/gpu_feed.h"
 #include "loader/order.h"
 #include "loader/reading.h"
 #include "loader/recipe.h"
@@ -9,13 +10,28 @@
 /* One worker's memory. All zeros is an unused one. */
 typedef struct {
   reading reading;
+  gpu_writer gpu; /* images go through this if it has a feed */
   byte_buffer scratch;
+  int64_t started, started_on_processor;
 } sample_tools;
+
+/* Times are in nanoseconds. */
+typedef struct {
+  uint64_t bytes_read;
+  int64_t gpu_images;
+  int64_t reading, computing, uploading;
+  int64_t on_processor;    /* of those three */
+  timed_nanoseconds timed; /* how some of the computing was spent */
+} work_totals;
+
+/* The second gives the work done since the first. */
+void sample_tools_start(sample_tools *tools);
+work_totals sample_tools_totals(const sample_tools *tools);
 
 stoker_status fill_sample(const recipe *recipe, sample_tools *tools, sample sample,
                           stoker_batch *batch, int32_t row, stoker_error *error);
 
-/* Does MixUp or CutMix, if the recipe has them, once all of a batch's rows are written. */
+/* Does the recipe's MixUp or CutMix, once all of a batch's rows are written. */
 stoker_status mix_batch(const recipe *recipe, sample_tools *tools, uint64_t key,
                         stoker_batch *batch, int32_t rows, stoker_error *error);
 

@@ -5,6 +5,7 @@
 #include "base/options.h"
 #include "base/random.h"
 #include "base/threads.h"
+#include "loader/decoding.h"
 #include "loader/prefetch.h"
 #include "loader/report.h"
 #include "loader/state.h"
@@ -17,6 +18,7 @@ struct stoker_loader {
   record_weights weights;
   sample_order order;
   uint64_t fingerprint; /* of the records, and how they are drawn */
+  decoding decoding;
   batch_pool *pool;
   workers *workers;
   prefetch_queue queue;
@@ -29,8 +31,11 @@ struct stoker_loader {
   char text[4096]; /* the last JSON that was given out */
 };
 
-static const stoker_loader_options default_options = {
-    .struct_size = sizeof default_options, .batch_size = 1, .world_size = 1, .ignore_value = 255};
+static const stoker_loader_options default_options = {.struct_size = sizeof default_options,
+                                                      .batch_size = 1,
+                                                      .world_size = 1,
+                                                      .ignore_value = 255,
+                                                      .gpu_scratch = GPU_USUAL_SCRATCH};
 
 void stoker_loader_options_init(stoker_loader_options *options, size_t size) {
   options_init(options, size, &default_options, sizeof default_options);
@@ -56,7 +61,7 @@ static stoker_status check_options(const stoker_loader_options *options, stoker_
       (unsigned)options->pad > STOKER_PAD_RANKS || (unsigned)options->layout > STOKER_LAYOUT_NCHW ||
       (unsigned)options->device > STOKER_DEVICE_CUDA)
     return REFUSE(error, "shuffle, pad, layout or device is not one of its constants");
-  return STOKER_OK;
+  return decoding_check_options(options, error);
 }
 
 /* The cores, shared among the ranks that the launcher says are on this host. */
@@ -73,8 +78,12 @@ static int default_threads(int32_t world_size) {
 }
 
 /* Two batches, and enough further samples that no thread idles while the first is finished. */
-static int default_prefetch(int threads, int32_t batch_size) {
+static int default_prefetch(int threads, int32_t batch_size, bool on_gpu) {
+  enum { GPU_RUN = 64, GPU_THREADS = 8 }; /* about a run's photos, and what one GPU keeps busy */
   int64_t batches = 2 + 2 * threads / batch_size;
+  /* One more is on the GPU, and runs are longer. */
+  if (on_gpu)
+    batches += 1 + MIN(threads, GPU_THREADS) * GPU_RUN / MAX(batch_size, GPU_RUN);
   return (int)MIN(batches, MAX_PREFETCH);
 }
 
@@ -105,8 +114,10 @@ static stoker_status start(stoker_loader *loader, const stoker_dataset *dataset,
   TRY(recipe_init(&loader->recipe, dataset, options, error));
   TRY(choose_order(loader, dataset, options, error));
   loader->threads = options->threads ? options->threads : default_threads(options->world_size);
+  TRY(decoding_choose(&loader->decoding, &loader->recipe, options, loader->threads, error));
+  gpu_feed *feed = loader->decoding.feed;
   int prefetch = options->prefetch ? (int)options->prefetch
-                                   : default_prefetch(loader->threads, options->batch_size);
+                                   : default_prefetch(loader->threads, options->batch_size, feed);
 
   /* A batch size beyond the data set's must not reserve memory for rows that never come. */
   int32_t most_rows = order_rows(&loader->order, 0);
@@ -117,9 +128,10 @@ static stoker_status start(stoker_loader *loader, const stoker_dataset *dataset,
                                .depth = prefetch,
                                .device = options->device,
                                .device_index = options->device_index,
-                               .pinned = options->pin_memory != 0};
+                               .pinned = options->pin_memory != 0,
+                               .made_on_gpu = feed ? recipe_images(&loader->recipe) : 0};
   TRY(batch_pool_create(&memory, &loader->pool, error));
-  TRY(workers_start(&loader->recipe, loader->pool, loader->threads, &loader->workers, error));
+  TRY(workers_start(&loader->recipe, loader->pool, feed, loader->threads, &loader->workers, error));
   TRY(prefetch_init(&loader->queue, loader->workers, &loader->order, prefetch, error));
   loader->delivered.created = clock_now();
   return prefetch_from(&loader->queue, loader->place, error);
@@ -148,6 +160,7 @@ void stoker_loader_close(stoker_loader *loader) {
     return;
   prefetch_free(&loader->queue);
   workers_stop(loader->workers);
+  gpu_feed_close(loader->decoding.feed);
   batch_pool_close(loader->pool);
   record_weights_free(&loader->weights);
   recipe_free(&loader->recipe);
@@ -244,6 +257,8 @@ stoker_status stoker_loader_stats(stoker_loader *loader, const char **stats, sto
                           .work = workers_totals(loader->workers),
                           .threads = loader->threads,
                           .prefetch = loader->queue.capacity,
-                          .queue_bytes = batch_pool_bytes(loader->pool)};
+                          .queue_bytes = batch_pool_bytes(loader->pool),
+                          .decodes_on_gpu = loader->decoding.feed != NULL,
+                          .decode_reason = loader->decoding.reason.message};
   return give_json(loader, report_write(&report), stats, error);
 }

@@ -79,11 +79,6 @@ stoker_status reading_plan(const reading *self, int field, const stoker_transfor
   return plan_draw(plan, transform, &input, key, error);
 }
 
-static stoker_status next_decoded_row(void *decoder, uint8_t *row, size_t plane_stride,
-                                      stoker_error *error) {
-  return image_decoder_row(decoder, row, plane_stride, error);
-}
-
 static stoker_status next_array_row(void *rows, uint8_t *row, size_t plane_stride,
                                     stoker_error *error) {
   (void)error;

@@ -64,8 +64,8 @@ static stoker_status add_numbers(recipe *recipe, output_kind kind, int field, st
                     (stoker_tensor){.ndim = 1, .dtype = dtype}, error);
 }
 
-static stoker_status plan_size(const recipe *recipe, recipe_output *output, const reading *record,
-                               bool is_first, stoker_error *error) {
+static stoker_status size_by_record(const recipe *recipe, recipe_output *output,
+                                    const reading *record, bool is_first, stoker_error *error) {
   plan plan;
   TRY(reading_plan(record, output->field, &recipe->views[output->view].transform, 0,
                    recipe->ignore_value, &plan, error));
@@ -93,8 +93,8 @@ static stoker_status find_image_size(const recipe *recipe, recipe_output *output
   reading record = {0};
   for (int64_t index = 0; index < (one_will_do ? MIN(dataset->size, 1) : dataset->size); index++) {
     TRY(reading_find(&record, dataset, index, error));
-    TRY(dataset_blame(dataset, &record.row, plan_size(recipe, output, &record, index == 0, error),
-                      error));
+    TRY(dataset_blame(dataset, &record.row,
+                      size_by_record(recipe, output, &record, index == 0, error), error));
   }
   return STOKER_OK;
 }
@@ -224,4 +224,11 @@ stoker_status recipe_init(recipe *recipe, const stoker_dataset *dataset,
 void recipe_free(recipe *recipe) {
   stoker_dataset_close(recipe->dataset);
   free(recipe->views);
+}
+
+uint32_t recipe_images(const recipe *recipe) {
+  uint32_t images = 0;
+  for (size_t i = 0; i < recipe->output_count; i++)
+    images |= (uint32_t)(recipe->outputs[i].kind == OUTPUT_IMAGE) << i;
+  return images;
 }

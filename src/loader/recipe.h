@@ -52,6 +52,9 @@ stoker_status recipe_init(recipe *recipe, const stoker_dataset *dataset,
                           const stoker_loader_options *options, stoker_error *error);
 void recipe_free(recipe *recipe);
 
+/* Bit i is set if output i is an OUTPUT_IMAGE. */
+uint32_t recipe_images(const recipe *recipe);
+
 static inline bool recipe_mixes(const recipe *recipe) {
   return transform_mixes(&recipe->views[0].transform);
 }

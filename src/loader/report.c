@@ -60,7 +60,7 @@ static const char *judge(const loader_report *report, double waiting, char verdi
   }
   const char *limit = "cpu", *name = "CPU", *advice = cpu_advice(report);
   /* Reading from memory is work for the CPU too. A disk shows as time spent off the processor. */
-  int64_t stalled = MIN(work->reading, busy(work) - work->on_processor);
+  int64_t stalled = MIN(work->reading, work->reading + work->computing - work->on_processor);
   if (waiting < LITTLE_WAITING) {
     limit = name = "trainer";
     advice = "Batches are ready when they are asked for, so a faster loader would gain nothing.";
@@ -90,7 +90,7 @@ json_t *report_write(const loader_report *report) {
   char verdict[VERDICT_SIZE];
   const char *limit = judge(report, waiting, verdict);
   /* clang-format off */
-  return json_pack("{ss ss sf sI sI sI sf sf sf sf sf sf sf si si sI ss}",
+  return json_pack("{ss ss sf sI sI sI sf sf sf sf sf sf sf si si sI ss ss ss sI}",
       "limit", limit,
       "verdict", verdict,
       "waiting_share", waiting,
@@ -107,6 +107,9 @@ json_t *report_write(const loader_report *report) {
       "threads", report->threads,
       "prefetch", report->prefetch,
       "queue_bytes", (json_int_t)report->queue_bytes,
-      "cpu", cpu_level_name(cpu_best_level()));
+      "cpu", cpu_level_name(cpu_best_level()),
+      "decode", report->decodes_on_gpu ? "gpu" : "cpu",
+      "decode_reason", report->decode_reason,
+      "gpu_images", (json_int_t)work->gpu_images);
   /* clang-format on */
 }

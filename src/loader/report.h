@@ -20,6 +20,7 @@ typedef struct {
   int threads, prefetch;
   size_t queue_bytes;
   bool decodes_on_gpu;
+  const char *decode_reason;
 } loader_report;
 
 /* Counts a call that waited from `asked` until now, and gave this many samples, or none. */

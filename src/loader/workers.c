@@ -9,6 +9,8 @@ enum {
    * batch together. */
   RUN_NANOSECONDS = 500000,
   LONGEST_RUN = 256,
+  /* A run ends with an upload and several launches, so for a GPU it is longer. */
+  GPU_RUN_NANOSECONDS = 2000000,
 
   /* A read slower than this, plus a nanosecond a byte, came from a disk and not from memory. */
   SLOW_READ_NANOSECONDS = 100000,
@@ -20,11 +22,13 @@ enum {
 
 struct job {
   job *next;
+  workers *all;
   sample_order order;
   order_place place;
   int32_t rows;
   int32_t claimed, announced; /* rows, from the first on */
   int busy;                   /* workers in it, outside the lock */
+  int on_gpu;                 /* parts not yet reported. While it is busy, this may lag behind */
   bool done, abandoned;
   stoker_batch *batch;
   stoker_status status;
@@ -35,10 +39,11 @@ struct job {
 struct workers {
   const recipe *recipe;
   batch_pool *pool;
+  gpu_feed *feed;
   thread_pool threads;
 
   pthread_mutex_t lock; /* of all below, and of the jobs */
-  pthread_cond_t has_work, job_done;
+  pthread_cond_t has_work, part_done, job_done;
   job *jobs;
   bool stopping;
   int32_t to_announce;
@@ -82,6 +87,29 @@ static void note_failure(job *job, int32_t row, stoker_status status, const stok
   job->claimed = job->announced = job->rows;
 }
 
+/* Call whenever a worker or the GPU leaves a job. */
+static void end_if_idle(job *job) {
+  if (job->busy || job->on_gpu)
+    return;
+  if (job->abandoned) {
+    job_free(job);
+  } else if (job->claimed == job->rows) {
+    job->done = true;
+    pthread_cond_signal(&job->all->job_done);
+  }
+}
+
+static void note_part(void *owner, int32_t row, stoker_status status, const stoker_error *error) {
+  job *job = owner;
+  workers *all = job->all;
+  pthread_mutex_lock(&all->lock);
+  note_failure(job, row, status, error);
+  job->on_gpu--;
+  pthread_cond_broadcast(&all->part_done);
+  end_if_idle(job);
+  pthread_mutex_unlock(&all->lock);
+}
+
 static job *find_work(const workers *all) {
   job *job = all->jobs;
   /* A busy job with no batch is waiting for its memory. */
@@ -118,6 +146,17 @@ static void take_memory(worker *self, job *job) {
   pthread_cond_broadcast(&all->has_work);
 }
 
+static void add_totals(work_totals *sum, const work_totals *part) {
+  sum->bytes_read += part->bytes_read;
+  sum->gpu_images += part->gpu_images;
+  sum->reading += part->reading;
+  sum->computing += part->computing;
+  sum->uploading += part->uploading;
+  sum->on_processor += part->on_processor;
+  sum->timed.decode += part->timed.decode;
+  sum->timed.augment += part->timed.augment;
+}
+
 static void write_run(worker *self, job *job) {
   workers *all = self->all;
   int32_t first = job->claimed;
@@ -129,51 +168,65 @@ static void write_run(worker *self, job *job) {
   for (int32_t row = coming.first; row < coming.end; row++)
     announce_sample(all->recipe, order_sample(&coming.order, coming.place, row));
 
-  record_reader *reader = &self->tools.reading.record;
-  self->tools.reading.timed = (timed_nanoseconds){0};
-  reader->bytes_read = 0;
-  reader->nanoseconds = 0;
-  int64_t started = clock_now(), on_processor = -clock_on_processor();
+  sample_tools *tools = &self->tools;
+  tools->gpu.owner = job;
+  sample_tools_start(tools);
   stoker_status status = STOKER_OK;
   int32_t row = first;
   for (; row < end && status == STOKER_OK; row++)
-    status = fill_sample(all->recipe, &self->tools, order_sample(&job->order, job->place, row),
-                         job->batch, row, &self->error);
-  on_processor += clock_on_processor();
-  int64_t spent = clock_now() - started;
-  int64_t fitting = RUN_NANOSECONDS * (int64_t)(row - first) / MAX(spent, 1);
+    status = fill_sample(all->recipe, tools, order_sample(&job->order, job->place, row), job->batch,
+                         row, &self->error);
+  stoker_error flush_error;
+  stoker_status flushed = gpu_writer_flush(&tools->gpu, &flush_error);
+  work_totals did = sample_tools_totals(tools);
+  int64_t wanted = all->feed ? GPU_RUN_NANOSECONDS : RUN_NANOSECONDS;
+  int64_t fitting = wanted * (row - first) / MAX(did.reading + did.computing, 1);
   self->run_length = (int32_t)MIN(MAX(fitting, 1), LONGEST_RUN);
 
   pthread_mutex_lock(&all->lock);
   note_failure(job, row - 1, status, &self->error);
-  if (reader->nanoseconds > SLOW_READ_NANOSECONDS + (int64_t)reader->bytes_read)
+  note_failure(job, first, flushed, &flush_error);
+  job->on_gpu += tools->gpu.parts_sent;
+  if (did.reading > SLOW_READ_NANOSECONDS + (int64_t)did.bytes_read)
     all->to_announce = SAMPLES_TO_ANNOUNCE;
-  all->totals.bytes_read += reader->bytes_read;
-  all->totals.reading += reader->nanoseconds;
-  all->totals.computing += spent - reader->nanoseconds;
-  all->totals.on_processor += on_processor;
-  all->totals.timed.decode += self->tools.reading.timed.decode;
-  all->totals.timed.augment += self->tools.reading.timed.augment;
+  add_totals(&all->totals, &did);
+}
+
+static void mix(worker *self, job *job) {
+  workers *all = self->all;
+  /* Parts run on several streams, so only the host knows when all rows are written. */
+  while (job->on_gpu)
+    pthread_cond_wait(&all->part_done, &all->lock);
+  if (job->status != STOKER_OK)
+    return;
+  pthread_mutex_unlock(&all->lock);
+  self->tools.gpu.owner = job;
+  sample_tools_start(&self->tools);
+  stoker_status status =
+      mix_batch(all->recipe, &self->tools, order_batch_key(&job->order, job->place), job->batch,
+                job->rows, &self->error);
+  work_totals did = sample_tools_totals(&self->tools);
+  did.timed.augment = did.computing / TIMED_ONE_IN;
+
+  pthread_mutex_lock(&all->lock);
+  note_failure(job, 0, status, &self->error);
+  job->on_gpu += self->tools.gpu.parts_sent;
+  add_totals(&all->totals, &did);
 }
 
 static void finish(worker *self, job *job) {
   workers *all = self->all;
+  if (recipe_mixes(all->recipe))
+    mix(self, job);
+  if (job->status != STOKER_OK)
+    return;
   pthread_mutex_unlock(&all->lock);
   int64_t started = clock_now();
-  stoker_status status =
-      mix_batch(all->recipe, &self->tools, order_batch_key(&job->order, job->place), job->batch,
-                job->rows, &self->error);
-  int64_t mixed = clock_now();
-  if (status == STOKER_OK)
-    status = batch_finish(job->batch, &self->error);
-  int64_t uploaded = clock_now();
-
+  stoker_status status = batch_finish(job->batch, &self->error);
+  int64_t spent = clock_now() - started;
   pthread_mutex_lock(&all->lock);
   note_failure(job, 0, status, &self->error);
-  all->totals.computing += mixed - started;
-  all->totals.timed.augment += (mixed - started) / TIMED_ONE_IN;
-  all->totals.uploading += uploaded - mixed;
-  all->totals.on_processor += uploaded - started;
+  add_totals(&all->totals, &(work_totals){.uploading = spent, .on_processor = spent});
 }
 
 static void work_on(worker *self, job *job) {
@@ -187,17 +240,13 @@ static void work_on(worker *self, job *job) {
   if (is_last && job->status == STOKER_OK && !job->abandoned)
     finish(self, job);
   job->busy--;
-  if (job->abandoned && !job->busy) {
-    job_free(job);
-  } else if (is_last) {
-    job->done = true;
-    pthread_cond_signal(&self->all->job_done);
-  }
+  end_if_idle(job);
 }
 
 static void *work(void *context) {
   workers *all = context;
-  worker self = {.all = all, .run_length = 1};
+  worker self = {
+      .all = all, .tools.gpu = {.feed = all->feed, .report = note_part}, .run_length = 1};
   batch_pool_enter_thread(all->pool);
   pthread_mutex_lock(&all->lock);
   while (!all->stopping) {
@@ -212,15 +261,17 @@ static void *work(void *context) {
   return NULL;
 }
 
-stoker_status workers_start(const recipe *recipe, batch_pool *pool, int threads, workers **started,
-                            stoker_error *error) {
+stoker_status workers_start(const recipe *recipe, batch_pool *pool, gpu_feed *feed, int threads,
+                            workers **started, stoker_error *error) {
   workers *all = calloc(1, sizeof *all);
   if (!all)
     return FAIL_MEMORY(error);
   all->recipe = recipe;
+  all->feed = feed;
   all->pool = pool;
   pthread_mutex_init(&all->lock, NULL);
   condition_init(&all->has_work);
+  condition_init(&all->part_done);
   condition_init(&all->job_done);
   stoker_status status = thread_pool_start(&all->threads, threads, "stoker", work, all, error);
   if (status == STOKER_OK)
@@ -238,7 +289,9 @@ void workers_stop(workers *all) {
   pthread_cond_broadcast(&all->has_work);
   pthread_mutex_unlock(&all->lock);
   thread_pool_join(&all->threads);
+  gpu_feed_stop(all->feed);
   pthread_cond_destroy(&all->job_done);
+  pthread_cond_destroy(&all->part_done);
   pthread_cond_destroy(&all->has_work);
   pthread_mutex_destroy(&all->lock);
   free(all);
@@ -249,6 +302,7 @@ stoker_status workers_submit(workers *all, const sample_order *order, order_plac
   job *added = *submitted = calloc(1, sizeof *added);
   if (!added)
     return FAIL_MEMORY(error);
+  added->all = all;
   added->order = *order;
   added->place = place;
   added->rows = order_rows(order, place.position);
@@ -292,7 +346,7 @@ void workers_abandon(workers *all, job *job) {
   pthread_mutex_lock(&all->lock);
   unlist(all, job);
   job->abandoned = true;
-  bool idle = !job->busy;
+  bool idle = !job->busy && !job->on_gpu;
   pthread_mutex_unlock(&all->lock);
   if (idle)
     job_free(job);

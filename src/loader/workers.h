@@ -10,19 +10,12 @@
 typedef struct workers workers;
 typedef struct job job;
 
-/* Summed over all threads. Times are in nanoseconds. */
-typedef struct {
-  uint64_t bytes_read;
-  int64_t reading, computing, uploading;
-  int64_t on_processor;    /* of those three */
-  timed_nanoseconds timed; /* how some of the computing was spent */
-} work_totals;
+/* `recipe`, `pool` and `feed` must outlive the workers. With no feed they decode on the CPU. */
+stoker_status workers_start(const recipe *recipe, batch_pool *pool, gpu_feed *feed, int threads,
+                            workers **started, stoker_error *error);
 
-/* `recipe` and `pool` must outlive the workers. */
-stoker_status workers_start(const recipe *recipe, batch_pool *pool, int threads, workers **started,
-                            stoker_error *error);
-
-/* Waits for the runs in hand. All jobs must have been collected or abandoned. */
+/* Waits for the runs in hand, and the GPU's work on them. All jobs must have been collected or
+ * abandoned. */
 void workers_stop(workers *all);
 
 /* Asks for the batch at `place`: after all others or, if `urgent`, before them. */
@@ -37,6 +30,7 @@ stoker_status workers_collect(workers *all, job *job, int64_t deadline, stoker_b
 /* Ends a job that is no longer wanted, without waiting for it. */
 void workers_abandon(workers *all, job *job);
 
+/* Summed over all threads. */
 work_totals workers_totals(workers *all);
 
 #endif
