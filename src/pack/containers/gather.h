@@ -1,0 +1,13 @@
+/* Finds the files that a source's path stands for. */
+#ifndef STOKER_PACK_CONTAINERS_GATHER_H
+#define STOKER_PACK_CONTAINERS_GATHER_H
+
+#include "pack/containers/volume.h"
+
+/* Adds the request's file, the files in its folder and below, or those that match its pattern. */
+stoker_status gather_files(shelf *files, stoker_error *error);
+
+/* Adds the files in the folder of the request's file or pattern that may hold labels or names. */
+stoker_status gather_companions(shelf *files, stoker_error *error);
+
+#endif

@@ -1,0 +1,100 @@
+#include "pack/containers/recognise.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+
+#include "pack/containers/formats.h"
+#include "pack/containers/tar.h"
+#include "pack/containers/zip.h"
+
+static volume_kind kind_by_content(const volume *volume, byte_span head) {
+  if (tfrecord_matches(head))
+    return KIND_TFRECORD;
+  if (tar_matches(head))
+    return KIND_TAR;
+  if (zip_matches(head))
+    return KIND_ZIP;
+  if (bson_matches(head))
+    return KIND_BSON;
+  volume_kind kind = idx_kind(head);
+  return kind != KIND_UNKNOWN ? kind : cifar_kind(volume, head);
+}
+
+static stoker_status read_kind(volume *volume, byte_buffer *head, stoker_error *error) {
+  stoker_status status = volume_read_head(volume, HEAD_SIZE, head, error);
+  volume->kind = kind_by_content(volume, (byte_span){head->data, head->size});
+  /* Whoever reads it will meet the damage again. */
+  return status == STOKER_ERROR_CORRUPT ? STOKER_OK : status;
+}
+
+static stoker_status recognise(shelf *files, volume *volume, byte_buffer *head,
+                               stoker_error *error) {
+  TRY(read_kind(volume, head, error));
+  volume_packing packing = packing_of((byte_span){head->data, head->size});
+  if (volume->kind != KIND_UNKNOWN || packing == PACKING_NONE)
+    return STOKER_OK;
+  /* A stream undoes one compression, so a gzipped file in a zip is taken out of that. */
+  TRY(shelf_inflate(files, volume, error));
+  volume->packing = packing;
+  return read_kind(volume, head, error);
+}
+
+static bool differ_only_in_digits(const char *first, const char *second) {
+  for (; *first && *second; first++, second++)
+    if (*first != *second && !(isdigit((unsigned char)*first) && isdigit((unsigned char)*second)))
+      return false;
+  return *first == *second;
+}
+
+static volume_kind kind_by_name(const volume *unknown, const shelf *known) {
+  static const struct {
+    const char *pattern;
+    volume_kind kind;
+  } NAMES[] = {{"*.zip", KIND_ZIP},
+               {"*.tar", KIND_TAR},
+               {"*.tgz", KIND_TAR},
+               {"*.tar.gz", KIND_TAR},
+               {"*.tar.[bxz][zs]*", KIND_TAR},
+               {"*.tfrec", KIND_TFRECORD},
+               {"*.tfrecord", KIND_TFRECORD},
+               {"*.tfrecords", KIND_TFRECORD},
+               {"*.tfrecord.gz", KIND_TFRECORD},
+               {"*.bson", KIND_BSON},
+               {"*idx3-ubyte", KIND_IDX},
+               {"*idx3-ubyte.gz", KIND_IDX},
+               {"*idx1-ubyte", KIND_IDX_LABELS},
+               {"*idx1-ubyte.gz", KIND_IDX_LABELS},
+               {"data_batch_?.bin", KIND_CIFAR10},
+               {"test_batch.bin", KIND_CIFAR10}};
+  for (size_t i = 0; i < COUNT_OF(NAMES); i++)
+    if (fnmatch(NAMES[i].pattern, volume_file_name(unknown), FNM_CASEFOLD) == 0)
+      return NAMES[i].kind;
+  for (size_t i = 0; i < shelf_count(known); i++)
+    if (differ_only_in_digits(unknown->name, shelf_volumes(known)[i].name))
+      return shelf_volumes(known)[i].kind;
+  return KIND_UNKNOWN;
+}
+
+static stoker_status recognise_each(shelf *files, byte_buffer *head, shelf *known,
+                                    stoker_error *error) {
+  volume *volumes = shelf_volumes(files);
+  for (size_t i = 0; i < shelf_count(files); i++) {
+    TRY(report_progress_if_due(files->request->reporter, error));
+    TRY(recognise(files, &volumes[i], head, error));
+    if (volumes[i].kind != KIND_UNKNOWN)
+      TRY(buffer_append(&known->volumes, &volumes[i], sizeof *volumes, error));
+  }
+  for (size_t i = 0; i < shelf_count(files); i++)
+    if (volumes[i].kind == KIND_UNKNOWN)
+      volumes[i].kind = kind_by_name(&volumes[i], known);
+  return STOKER_OK;
+}
+
+stoker_status recognise_all(shelf *files, stoker_error *error) {
+  byte_buffer head = {0};
+  shelf known = {0};
+  stoker_status status = recognise_each(files, &head, &known, error);
+  shelf_free(&known);
+  buffer_free(&head);
+  return status;
+}
