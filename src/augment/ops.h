@@ -32,6 +32,10 @@ typedef struct {
   float amount; /* a factor, a threshold, or the bits to keep */
 } plan_tone;
 
+static inline bool tone_needs_facts(plan_tone tone) {
+  return tone.kind >= TONE_CONTRAST;
+}
+
 /* What a table's entry may depend on. It is of the channel, but for contrast of luma. */
 typedef struct {
   uint32_t mean;

@@ -1,7 +1,5 @@
 #include "augment/rearrange.h"
 
-#include "augment/border.h"
-
 static void pad_row(uint8_t *out, int32_t width, const uint8_t *in, int32_t in_width,
                     const plan_pad *pad, uint8_t fill) {
   int32_t start = clamp(pad->left, 0, width), end = clamp(pad->left + in_width, 0, width);

@@ -48,7 +48,7 @@ static void build_table(uint8_t table[256], plan_tone tone, const canvas *image,
   if (tone.kind == TONE_EQUALIZE) {
     count_bytes(histogram, plane_of(image, channel), canvas_pixels(image));
     facts = tone_facts_of(histogram, 0);
-  } else if (tone.kind >= TONE_CONTRAST) {
+  } else if (tone_needs_facts(tone)) {
     facts =
         survey_plane(image, channel, tone.kind == TONE_CONTRAST && image->channels >= RGB_CHANNELS);
   }

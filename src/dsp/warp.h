@@ -39,10 +39,6 @@ static inline int64_t warp_position(const warp_axis *axis, int32_t x, int32_t y)
   return axis->origin + axis->across * x + axis->down * y;
 }
 
-static inline int warp_tap_count(int filter) {
-  return filter == STOKER_FILTER_NEAREST ? 1 : filter == STOKER_FILTER_BILINEAR ? 2 : 4;
-}
-
 /* Whether the output at this position is the fill. The fill is never blended with the image. */
 static inline bool warp_misses(int mode, int64_t position, int32_t size) {
   return mode == STOKER_BORDER_CONSTANT && (uint64_t)position >= (uint64_t)size << WARP_BITS;

@@ -21,11 +21,12 @@ enum {
   LEAST_ROW_BLOCKS = 32,
 };
 
-/* Lies at the start of the engine's memory. */
-typedef struct {
-  uint32_t patterns[TILE_PATTERNS];
-  uint32_t values[RGB_CHANNELS][256];
-} tables;
+/* A value map's table on the GPU. */
+typedef struct known_values {
+  struct known_values *next;
+  const value_map *map;
+  cuda_buffer *table;
+} known_values;
 
 typedef struct {
   cuda_device device;
@@ -45,7 +46,8 @@ struct gpu_engine {
   CUmodule module;
   CUfunction kernels[KERNEL_COUNT];
   cuda_buffer *memory;
-  gpu_address tables;
+  gpu_address patterns; /* at the start of `memory` */
+  known_values *values;
   size_t lane_size;
 
   pthread_mutex_t lock; /* of the next two */
@@ -90,6 +92,32 @@ static stoker_status load_kernels(gpu_engine *engine, stoker_error *error) {
   return STOKER_OK;
 }
 
+static stoker_status upload(const gpu_engine *engine, const cuda_buffer *to, const void *from,
+                            size_t size, stoker_error *error) {
+  const cuda_device *device = gpu_engine_device(engine);
+  cuda_scope scope;
+  stoker_status status = cuda_enter(device, &scope, error);
+  if (status == STOKER_OK)
+    status = CUDA_CALL(error, cuMemcpyHtoDAsync, (uintptr_t)cuda_buffer_data(to), from, size,
+                       device->stream);
+  if (status == STOKER_OK)
+    status = CUDA_CALL(error, cuStreamSynchronize, device->stream);
+  cuda_leave(&scope);
+  return status;
+}
+
+stoker_status gpu_engine_add_values(gpu_engine *engine, const value_map *values,
+                                    stoker_error *error) {
+  known_values *added = malloc(sizeof *added);
+  if (!added)
+    return FAIL_MEMORY(error);
+  *added = (known_values){engine->values, values, NULL};
+  engine->values = added;
+  TRY(cuda_buffer_create(gpu_engine_device(engine), CUDA_MEMORY_DEVICE, sizeof values->table,
+                         &added->table, error));
+  return upload(engine, added->table, values->table, sizeof values->table, error);
+}
+
 static stoker_status make_memory(gpu_engine *engine, const gpu_engine_options *options,
                                  stoker_error *error) {
   const cuda_device *device = gpu_engine_device(engine);
@@ -100,16 +128,13 @@ static stoker_status make_memory(gpu_engine *engine, const gpu_engine_options *o
                          "needs less): ");
     return status;
   }
-  engine->tables = (uintptr_t)cuda_buffer_data(engine->memory);
+  engine->patterns = (uintptr_t)cuda_buffer_data(engine->memory);
   engine->lane_size =
-      (options->scratch_size - sizeof(tables)) / LANES / PART_ALIGNMENT * PART_ALIGNMENT;
+      (options->scratch_size - sizeof tile_patterns) / LANES / PART_ALIGNMENT * PART_ALIGNMENT;
 
-  tables made;
   dsp_best(); /* which fills tile_patterns */
-  memcpy(made.patterns, tile_patterns, sizeof made.patterns);
-  memcpy(made.values, options->values->table, sizeof made.values);
-  TRY(CUDA_CALL(error, cuMemcpyHtoDAsync, engine->tables, &made, sizeof made, device->stream));
-  return CUDA_CALL(error, cuStreamSynchronize, device->stream);
+  TRY(upload(engine, engine->memory, tile_patterns, sizeof tile_patterns, error));
+  return gpu_engine_add_values(engine, options->values, error);
 }
 
 static stoker_status make_slots(gpu_engine *engine, size_t scratch_size, stoker_error *error) {
@@ -182,6 +207,12 @@ void gpu_engine_close(gpu_engine *engine) {
     cuda_buffer_destroy(engine->slots[i].staging);
     gpu_part_free(&engine->slots[i].part);
   }
+  while (engine->values) {
+    known_values *known = engine->values;
+    engine->values = known->next;
+    cuda_buffer_destroy(known->table);
+    free(known);
+  }
   cuda_buffer_destroy(engine->memory);
   if (engine->module)
     destroy_handles(engine);
@@ -199,11 +230,17 @@ void gpu_engine_close(gpu_engine *engine) {
 gpu_target gpu_engine_target(const gpu_engine *engine, const canvas *image) {
   uint32_t pixel_count = (uint32_t)image->width * image->height;
   bool planar = image->layout == STOKER_LAYOUT_NCHW;
+  const known_values *known = engine->values;
+  while (known->next && known->map != image->map)
+    known = known->next;
   return (gpu_target){.data = (uintptr_t)image->data,
-                      .values = engine->tables + offsetof(tables, values),
+                      .values = (uintptr_t)cuda_buffer_data(known->table),
+                      .width = image->width,
                       .pixel_count = pixel_count,
-                      .pixel_step = planar ? 1 : RGB_CHANNELS,
+                      .pixel_step = planar ? 1 : image->channels,
                       .channel_step = planar ? pixel_count : 1,
+                      .channels = image->channels,
+                      .dtype = canvas_dtype(image),
                       .element_size = canvas_element_size(image)};
 }
 
@@ -216,7 +253,7 @@ gpu_part *gpu_engine_take(gpu_engine *engine) {
   unsigned number = engine->turn++ % LANES;
   pthread_mutex_unlock(&engine->lock);
   taken->lane = &engine->lanes[number];
-  taken->part.scratch = engine->tables + sizeof(tables) + number * engine->lane_size;
+  taken->part.scratch = engine->patterns + sizeof tile_patterns + number * engine->lane_size;
   return &taken->part;
 }
 
@@ -234,7 +271,7 @@ static stoker_status queue_launch(const gpu_engine *engine, const slot *slot, gp
                                   stoker_error *error) {
   gpu_arguments arguments = {.tasks = launch.tasks,
                              .bands = slot->part.scratch + slot->part.list_at[LIST_BANDS],
-                             .patterns = engine->tables + offsetof(tables, patterns)};
+                             .patterns = engine->patterns};
   void *parameters[] = {&arguments};
   unsigned most_blocks = MAX(GRID_BLOCKS / launch.task_count, LEAST_ROW_BLOCKS);
   unsigned blocks = MIN(divide_up(launch.most_items, GPU_BLOCK_THREADS), most_blocks);

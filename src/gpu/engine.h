@@ -21,7 +21,7 @@ typedef struct {
   int32_t device_index;
   size_t scratch_size;     /* on the GPU. The parts' staging together is no more than this */
   int threads;             /* that will fill parts */
-  const value_map *values; /* for all targets that aren't bytes */
+  const value_map *values; /* the first map for targets that aren't bytes */
 } gpu_engine_options;
 
 /* Fails with STOKER_ERROR_MEMORY if the GPU is full, and else with STOKER_ERROR_DEVICE. */
@@ -35,10 +35,15 @@ void gpu_engine_close(gpu_engine *engine);
  * `like` has the layout and the map to try. */
 stoker_status gpu_engine_check(gpu_engine *engine, const canvas *like, stoker_error *error);
 
+/* Gives the engine a further map, which it knows by its address. Call it before any part is taken.
+ */
+stoker_status gpu_engine_add_values(gpu_engine *engine, const value_map *values,
+                                    stoker_error *error);
+
 const cuda_device *gpu_engine_device(const gpu_engine *engine);
 size_t gpu_engine_part_count(const gpu_engine *engine);
 
-/* Describes a canvas whose data is on the GPU. Its map, if any, is the engine's. */
+/* Describes a canvas whose data is on the GPU. Its map, if any, is one of the engine's. */
 gpu_target gpu_engine_target(const gpu_engine *engine, const canvas *image);
 
 /* Gives an empty part, and waits if all are out. So hold no other meanwhile. */

@@ -30,7 +30,7 @@ embed = [import('python').find_installation(), files('embed.py'), '@OUTPUT@']
 gpu_needs = [augment_dep, cuda_dep]
 gpu_lib = static_library(
   'gpu',
-  files('engine.c', 'part.c', 'part_samples.c', 'self_check.c'),
+  files('draft.c', 'engine.c', 'part.c', 'part_samples.c', 'self_check.c'),
   custom_target(output: 'ptx.c', command: [embed, gpu_ptx]),
   dependencies: gpu_needs,
 )

@@ -4,6 +4,7 @@
 #ifndef STOKER_GPU_PART_H
 #define STOKER_GPU_PART_H
 
+#include "augment/mix.h"
 #include "augment/plan.h"
 #include "codec/tiles_layout.h"
 #include "gpu/tasks.h"
@@ -39,16 +40,22 @@ typedef struct {
 #define LIST_LENGTH(part, list, type) ((part)->lists[list].size / sizeof(type))
 
 /* Adds a plan, and reads and checks the bands that it needs from `data`. Gives STOKER_AGAIN if
- * they don't fit, and STOKER_ERROR_UNSUPPORTED if an operation has no kernel. Unless it succeeds,
+ * they don't fit, and STOKER_ERROR_UNSUPPORTED for a mask. Unless it succeeds,
  * the part is as it was. Messages give the cause alone. */
 stoker_status gpu_part_add_tiles(gpu_part *part, const plan *plan, section *data,
                                  const image_info *image, gpu_target target, gpu_tag tag,
                                  stoker_error *error);
 
 /* Adds as many of a target's pixels as fit, from `*done` on, and advances that. `pixels` is the
- * whole image, as RGB bytes. Gives STOKER_AGAIN if some are left. */
-stoker_status gpu_part_add_pixels(gpu_part *part, const uint8_t *pixels, uint32_t *done,
-                                  gpu_target target, stoker_error *error);
+ * whole image as interleaved bytes, which the plan's last erasings are yet to be done to. Gives
+ * STOKER_AGAIN if some are left. */
+stoker_status gpu_part_add_pixels(gpu_part *part, const plan *plan, const uint8_t *pixels,
+                                  uint32_t *done, gpu_target target, stoker_error *error);
+
+/* Adds what mix_run does. The parts that made those samples must be done. Gives STOKER_AGAIN if the
+ * part is full. */
+stoker_status gpu_part_add_mix(gpu_part *part, const mix_plan *mix, gpu_target first_sample,
+                               int32_t rows, stoker_error *error);
 
 static inline bool gpu_part_is_empty(const gpu_part *part) {
   return part->lists[LIST_STEPS].size == 0;
@@ -60,8 +67,8 @@ typedef struct {
   uint32_t task_count, most_items;
 } gpu_launch;
 
-/* One for each kernel, and one for each further depth of steps: an operation has at most two. */
-enum { MOST_LAUNCHES = KERNEL_COUNT + 2 * COUNT_OF(((plan *)0)->ops) };
+/* One for each kernel, and one for each further depth of steps: an operation has at most three. */
+enum { MOST_LAUNCHES = KERNEL_COUNT + 3 * COUNT_OF(((plan *)0)->ops) };
 
 /* Puts the lists after the bytes, so that the first `staged` bytes of staging are the upload. Gives
  * the number of launches. */

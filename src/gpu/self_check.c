@@ -1,5 +1,6 @@
 /* A driver compiles the kernels on the user's machine, so they are tried there before they are
  * trusted: on tiles of random coefficients, with each sampling, filter, border and kind of step. */
+#include "augment/colours.h"
 #include "augment/geometry.h"
 #include "augment/runner.h"
 #include "base/random.h"
@@ -13,14 +14,19 @@ enum { STORED_WIDTH = 83, STORED_HEIGHT = 45, OUT_WIDTH = 41, OUT_HEIGHT = 38, T
 static const struct trial {
   uint8_t channels, step_x, step_y, orientation, filter, border;
   bool on_host; /* the GPU is given its finished pixels */
+  /* If not 0, it is decoded to this many channels, warped, changed in every way, and mixed. */
+  uint8_t retouched;
 } trials[] = {
-    {3, 2, 2, 1, STOKER_FILTER_BILINEAR, STOKER_BORDER_CONSTANT, false},
-    {3, 2, 1, TRANSPOSED, STOKER_FILTER_BICUBIC, STOKER_BORDER_REFLECT, false},
-    {3, 1, 2, 1, STOKER_FILTER_NEAREST, STOKER_BORDER_SYMMETRIC, false},
-    {3, 1, 1, 1, STOKER_FILTER_BICUBIC, STOKER_BORDER_EDGE, false},
-    {3, 4, 1, TRANSPOSED, STOKER_FILTER_BILINEAR, STOKER_BORDER_CONSTANT, false},
-    {1, 1, 1, 1, STOKER_FILTER_BILINEAR, STOKER_BORDER_REFLECT, false},
-    {3, 2, 2, 1, STOKER_FILTER_BILINEAR, STOKER_BORDER_EDGE, true},
+    {3, 2, 2, 1, STOKER_FILTER_BILINEAR, STOKER_BORDER_CONSTANT, false, 0},
+    {3, 2, 1, TRANSPOSED, STOKER_FILTER_BICUBIC, STOKER_BORDER_REFLECT, false, 0},
+    {3, 1, 2, 1, STOKER_FILTER_NEAREST, STOKER_BORDER_SYMMETRIC, false, 0},
+    {3, 1, 1, 1, STOKER_FILTER_BICUBIC, STOKER_BORDER_EDGE, false, 0},
+    {3, 4, 1, TRANSPOSED, STOKER_FILTER_BILINEAR, STOKER_BORDER_CONSTANT, false, 0},
+    {1, 1, 1, 1, STOKER_FILTER_BILINEAR, STOKER_BORDER_REFLECT, false, 0},
+    {3, 2, 2, 1, STOKER_FILTER_BILINEAR, STOKER_BORDER_EDGE, true, 0},
+    {3, 2, 2, 1, STOKER_FILTER_NEAREST, STOKER_BORDER_CONSTANT, false, 3},
+    {3, 2, 2, 1, STOKER_FILTER_BILINEAR, STOKER_BORDER_REFLECT, false, 1},
+    {3, 2, 2, 1, STOKER_FILTER_BICUBIC, STOKER_BORDER_CONSTANT, false, 4},
 };
 
 typedef struct {
@@ -89,17 +95,40 @@ static stoker_status open_record(checker *self, const struct trial *trial, stoke
   return record_open_memory(&self->reader, &self->record_span, 0, error);
 }
 
+/* Each step keeps enough of its input for an error in an earlier one to show. */
+static void retouch(plan *plan, const struct trial *trial, border outside, bool scaled) {
+  point size = plan_size(plan);
+  geometry_warp(plan, affine_rotation(20, (point){15, 20}), size, (stoker_filter)trial->filter,
+                outside);
+  colours_jitter(plan, JITTER_HUE, 0.2);
+  colours_jitter(plan, JITTER_SATURATION, 1.1);
+  colours_blur(plan, 3, 2, 0.6);
+  colours_adjust(plan, STOKER_ADJUST_AUTOCONTRAST, 0);
+  step erasing = {.kind = STEP_ERASING};
+  const stoker_transform none = {0};
+  colours_erase(plan, &none, &erasing, (rect){3, 4, 5, 6}, 1);
+  colours_jitter(plan, JITTER_CONTRAST, 0.9);
+  colours_adjust(plan, STOKER_ADJUST_SHARPNESS, 1.5);
+  colours_adjust(plan, STOKER_ADJUST_EQUALIZE, 0);
+  colours_adjust(
+      plan, trial->retouched == MAX_CHANNELS ? STOKER_ADJUST_GRAYSCALE : STOKER_ADJUST_INVERT, 0);
+  erasing.after_scaling = scaled;
+  colours_erase(plan, &none, &erasing, (rect){30, 20, 9, 7}, 2);
+}
+
 /* It shrinks one axis and stretches the other, and then pads on all sides. */
-static void make_plan(plan *plan, const struct trial *trial) {
+static void make_plan(plan *plan, const struct trial *trial, const canvas *out) {
   geometry_begin(plan, &(plan_input){STORED_WIDTH, STORED_HEIGHT, trial->orientation,
-                                     .channels = RGB_CHANNELS});
-  border outside = {trial->border, {200, 100, 50}};
+                                     .channels = out->channels});
+  border outside = {trial->border, {200, 100, 50, 25}};
   const plan_op *whole = plan_last(plan);
   geometry_crop(plan, (rect){3, 17, whole->width - 3, whole->height - 17}, outside);
   geometry_resize(plan, OUT_WIDTH - 4, OUT_HEIGHT - 3, (stoker_filter)trial->filter);
   geometry_flip(plan, true);
   geometry_crop(plan, (rect){-2, -1, OUT_WIDTH, OUT_HEIGHT}, outside);
   geometry_flip(plan, false);
+  if (trial->retouched)
+    retouch(plan, trial, outside, out->map != NULL);
   geometry_end(plan);
 }
 
@@ -111,6 +140,7 @@ static stoker_status run_on_cpu(checker *self, const plan *plan, const image_inf
   out.data = memory->data;
   if (!self->decoder && !(self->decoder = image_decoder_create()))
     return FAIL_MEMORY(error);
+  image_decoder_ask(self->decoder, &(pixel_request){.channels = plan->input.channels});
   row_source source = {.next = next_decoded_row, .context = self->decoder};
   TRY(image_decoder_start(self->decoder, &self->reader, 0, image, view_source(&plan->ops[0].view),
                           &source.planes, error));
@@ -126,11 +156,29 @@ static stoker_status fill_part(checker *self, gpu_part *part, const plan *plan,
     canvas bytes = {.width = out.width, .height = out.height, .channels = out.channels};
     uint32_t done = 0;
     TRY(run_on_cpu(self, plan, image, bytes, &self->pixels, error));
-    return gpu_part_add_pixels(part, self->pixels.data, &done, target, error);
+    return gpu_part_add_pixels(part, plan, self->pixels.data, &done, target, error);
   }
   section data;
   record_find_section(&self->reader, "DATA", 0, &data);
   return gpu_part_add_tiles(part, plan, &data, image, target, (gpu_tag){0}, error);
+}
+
+static stoker_status run_part(const checker *self, gpu_part *part, stoker_error *error) {
+  TRY(gpu_engine_start(self->engine, part, error));
+  return gpu_engine_wait(part, error);
+}
+
+/* Takes the two halves of the image's memory for a batch, on both sides. */
+static stoker_status mix_halves(checker *self, gpu_part *part, bool cuts, stoker_error *error) {
+  const mix_plan mix = {0.7F, cuts, {5, 6, 7, 8}};
+  canvas half = self->out;
+  half.height /= 2;
+  half.data = self->expected.data;
+  TRY(mix_run(&mix, &half, 2, &self->pixels, error));
+  half.data = cuda_buffer_data(self->target);
+  gpu_part_clear(part);
+  TRY(gpu_part_add_mix(part, &mix, gpu_engine_target(self->engine, &half), 2, error));
+  return run_part(self, part, error);
 }
 
 static stoker_status download(checker *self, stoker_error *error) {
@@ -153,16 +201,18 @@ static stoker_status run_trial(checker *self, gpu_part *part, size_t number, sto
   image_info image = {STORED_WIDTH, STORED_HEIGHT, .codec = CODEC_TILES,
                       .channels = trial->channels, .bits = 8};
   plan plan;
-  make_plan(&plan, trial);
+  self->out.channels = trial->retouched ? trial->retouched : RGB_CHANNELS;
+  make_plan(&plan, trial, &self->out);
   TRY(open_record(self, trial, error));
   TRY(run_on_cpu(self, &plan, &image, self->out, &self->expected, error));
   TRY(fill_part(self, part, &plan, &image, trial->on_host, error));
-  TRY(gpu_engine_start(self->engine, part, error));
-  TRY(gpu_engine_wait(part, error));
-  TRY(download(self, error));
+  TRY(run_part(self, part, error));
   gpu_tag tag;
-  if (gpu_part_check(part, &tag, NULL) != STOKER_OK ||
-      memcmp(self->got.data, self->expected.data, canvas_size(&self->out)) != 0)
+  bool decoded = gpu_part_check(part, &tag, NULL) == STOKER_OK;
+  if (trial->retouched)
+    TRY(mix_halves(self, part, trial->retouched == RGB_CHANNELS, error));
+  TRY(download(self, error));
+  if (!decoded || memcmp(self->got.data, self->expected.data, canvas_size(&self->out)) != 0)
     return FAIL(error, STOKER_ERROR_DEVICE,
                 "the GPU's result differs from the CPU's in case %zu of the start-up check. Decode "
                 "on the CPU, and please report the GPU's model and the driver's version",
@@ -172,7 +222,7 @@ static stoker_status run_trial(checker *self, gpu_part *part, size_t number, sto
 
 stoker_status gpu_engine_check(gpu_engine *engine, const canvas *like, stoker_error *error) {
   checker self = {engine, .out = {NULL, OUT_WIDTH, OUT_HEIGHT, like->layout, like->map,
-                                  .channels = RGB_CHANNELS}};
+                                  .channels = MAX_CHANNELS}};
   stoker_status status = cuda_buffer_create(gpu_engine_device(engine), CUDA_MEMORY_DEVICE,
                                             canvas_size(&self.out), &self.target, error);
   for (size_t i = 0; i < COUNT_OF(trials) && status == STOKER_OK; i++) {

@@ -4,8 +4,10 @@
 #ifndef STOKER_GPU_TASKS_H
 #define STOKER_GPU_TASKS_H
 
+#include "augment/ops.h"
 #include "dsp/tile.h"
 #include "dsp/value_map.h"
+#include "dsp/warp.h"
 #include "dsp/weights.h"
 
 /* X(name, task type, function of one item), in the order in which a part launches them. */
@@ -75,17 +77,19 @@ typedef struct {
 
 /* ---- Steps ---- */
 
-/* An image between two steps. A pixel is a uint32_t with red, green and blue from its low byte. */
+/* An image between two steps. A pixel is a uint32_t with its channels from the low byte on. Any
+ * further bytes mean nothing. */
 typedef struct {
   gpu_address pixels;
-  int32_t width, height;
+  int32_t width, height, channels;
 } gpu_image;
 
 /* One image of a batch. Element `c * channel_step + i * pixel_step` is channel c of pixel i. */
 typedef struct {
   gpu_address data;
   gpu_address values; /* a value_map's table, unless elements are bytes */
-  uint32_t pixel_count, pixel_step, channel_step, element_size;
+  uint32_t width, pixel_count, pixel_step, channel_step;
+  uint8_t channels, dtype, element_size;
 } gpu_target;
 
 typedef struct {
@@ -95,13 +99,49 @@ typedef struct {
   uint8_t gray, shift_x, shift_y, smooth_x, smooth_y;
 } gpu_colour;
 
+enum { TONE_ENTRIES = RGB_CHANNELS * 256 };
+
+typedef struct {
+  plan_tone tone;
+  gpu_address histograms, tables; /* TONE_ENTRIES of uint32_t, and of bytes */
+} gpu_tone;
+
+typedef struct {
+  gpu_address weights; /* an int16_t for each distance up to `reach` */
+  double falloff;
+  int32_t reach;
+} gpu_blur;
+
+typedef struct {
+  int32_t left, top, rows;
+  float weight;
+  bool cuts;
+} gpu_mix;
+
 typedef enum {
   GPU_STEP_COLOUR, /* upsample and convert decoded planes */
-  GPU_STEP_GIVEN,  /* take a run of RGB pixels that the host made */
+  GPU_STEP_GIVEN,  /* take a run of pixels that the host made */
   GPU_STEP_DOWN,   /* the two passes of a view */
   GPU_STEP_ACROSS,
   GPU_STEP_PAD,
-  GPU_STEP_TRANSPOSE
+  GPU_STEP_TRANSPOSE,
+  GPU_STEP_WARP,
+  GPU_STEP_TONE,
+  GPU_STEP_SATURATE,
+  GPU_STEP_HUE,
+  GPU_STEP_GRAY,
+  GPU_STEP_SHARPEN,
+  GPU_STEP_BLUR_DOWN,
+  GPU_STEP_BLUR_ACROSS,
+  GPU_STEP_ERASE,
+
+  /* These make no image. Their `out` only counts their items. */
+  GPU_TASK_CLEAR, /* a tone's histograms */
+  GPU_TASK_COUNT,
+  GPU_TASK_TABULATE,
+  GPU_TASK_WEIGH_BLUR,
+  GPU_TASK_ERASE, /* a box of the target, once that is written */
+  GPU_TASK_MIX    /* a box of the target and of the samples after it */
 } gpu_step_kind;
 
 /* Makes each pixel of an image from the image before it. A part launches all the first steps of its
@@ -109,8 +149,9 @@ typedef enum {
 typedef struct {
   int32_t kind, depth;
   gpu_image in, out;
-  gpu_target target;    /* of a sample's last step, whose `out` has a size but no pixels */
-  uint32_t first_pixel; /* where that step starts in the target */
+  gpu_target target; /* of a sample's last step, whose `out` has a size but no pixels */
+  /* The run of the target's pixels that it writes, since a given image may span parts. */
+  uint32_t first_pixel, end_pixel;
   union {
     gpu_colour colour;
     gpu_address given;
@@ -122,11 +163,22 @@ typedef struct {
       int32_t left, top, mode;
       uint32_t fill;
     } pad;
+    warp_map warp;
+    gpu_tone tone;
+    float factor;
+    int32_t turn;
+    gpu_blur blur;
+    plan_erasing erasing;
+    gpu_mix mix;
   };
 } gpu_step;
 
-static inline uint32_t gpu_pixel(uint32_t red, uint32_t green, uint32_t blue) {
-  return red | green << 8 | blue << 16;
+static inline uint32_t gpu_pixel(uint32_t red, uint32_t green, uint32_t blue, uint32_t alpha) {
+  return red | green << 8 | blue << 16 | alpha << 24;
+}
+
+static inline uint32_t gpu_fill(const border *outside) {
+  return gpu_pixel(outside->fill[0], outside->fill[1], outside->fill[2], outside->fill[3]);
 }
 
 /* ---- The items of each kernel's tasks ---- */

@@ -43,9 +43,7 @@ static const char *reason_for_cpu(const recipe *recipe, const stoker_loader_opti
   if (options->device != STOKER_DEVICE_CUDA)
     return "the batches are on the CPU";
   if (!image)
-    return "the batches have no images";
-  if (recipe_mixes(recipe) || recipe->view_count > 1 || image->image.channels != RGB_CHANNELS)
-    return "the kernels can't make these batches";
+    return "the batches have no images to decode";
   if (options->decode == STOKER_DECODE_AUTO && !finds_tiles(recipe->dataset, image->field))
     return "a sample of the records has no tiles, which are all that the GPU decodes";
   return NULL;
@@ -62,7 +60,7 @@ stoker_status decoding_choose(decoding *chosen, const recipe *recipe,
                                &recipe->views[0].values};
   stoker_error failure;
   stoker_status status =
-      gpu_feed_open(recipe->dataset, &engine, &first_image(recipe)->image, &chosen->feed, &failure);
+      gpu_feed_open(recipe, &engine, &first_image(recipe)->image, &chosen->feed, &failure);
   if (status == STOKER_OK)
     return status;
   /* A full GPU is an error even so: speed that hung on what else is running would be a riddle. */

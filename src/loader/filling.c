@@ -152,7 +152,9 @@ stoker_status mix_batch(const recipe *recipe, sample_tools *tools, uint64_t key,
       continue;
     first.data = batch_data(batch, i);
     mix_plan mix = mix_draw(&recipe->views[0].transform, key, first.width, first.height);
-    TRY(mix_run(&mix, &first, rows, &tools->scratch, error));
+    TRY(is_on_gpu(&recipe->outputs[i], tools)
+            ? gpu_writer_mix(&tools->gpu, &mix, &first, rows, error)
+            : mix_run(&mix, &first, rows, &tools->scratch, error));
     weight = mix.weight;
   }
   for (size_t i = 0; i < recipe->output_count; i++)

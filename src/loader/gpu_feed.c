@@ -54,9 +54,11 @@ static void *follow_parts(void *context) {
   return NULL;
 }
 
-static stoker_status start(gpu_feed *feed, const gpu_engine_options *options, const canvas *like,
-                           stoker_error *error) {
+static stoker_status start(gpu_feed *feed, const recipe *recipe, const gpu_engine_options *options,
+                           const canvas *like, stoker_error *error) {
   TRY(gpu_engine_open(options, &feed->engine, error));
+  for (int view = 1; view < recipe->view_count; view++)
+    TRY(gpu_engine_add_values(feed->engine, &recipe->views[view].values, error));
   TRY(gpu_engine_check(feed->engine, like, error));
   feed->capacity = gpu_engine_part_count(feed->engine);
   feed->ring = calloc(feed->capacity, sizeof *feed->ring);
@@ -65,14 +67,14 @@ static stoker_status start(gpu_feed *feed, const gpu_engine_options *options, co
   return thread_pool_start(&feed->thread, 1, "stoker-gpu", follow_parts, feed, error);
 }
 
-stoker_status gpu_feed_open(const stoker_dataset *dataset, const gpu_engine_options *options,
+stoker_status gpu_feed_open(const recipe *recipe, const gpu_engine_options *options,
                             const canvas *like, gpu_feed **opened, stoker_error *error) {
   gpu_feed *feed = malloc(sizeof *feed);
   if (!feed)
     return FAIL_MEMORY(error);
-  *feed =
-      (gpu_feed){dataset, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
-  stoker_status status = start(feed, options, like, error);
+  *feed = (gpu_feed){recipe->dataset, .lock = PTHREAD_MUTEX_INITIALIZER,
+                     .changed = PTHREAD_COND_INITIALIZER};
+  stoker_status status = start(feed, recipe, options, like, error);
   if (status == STOKER_OK)
     *opened = feed;
   else
@@ -153,10 +155,21 @@ static stoker_status add_tiles(gpu_writer *writer, reading *record, int field, c
   }
 }
 
-static stoker_status add_pixels(gpu_writer *writer, gpu_target target, stoker_error *error) {
+/* The last erasings are left to the GPU, since bytes may not hold their values. */
+static stoker_status make_bytes(gpu_writer *writer, reading *record, int field, plan shortened,
+                                const canvas *out, stoker_error *error) {
+  canvas bytes = {.width = out->width, .height = out->height, .channels = out->channels};
+  TRY(buffer_reserve(&writer->pixels, canvas_size(&bytes), error));
+  bytes.data = writer->pixels.data;
+  shortened.count = plan_before_erasings(&shortened);
+  return reading_run(record, field, &shortened, &bytes, error);
+}
+
+static stoker_status add_pixels(gpu_writer *writer, const plan *plan, gpu_target target,
+                                stoker_error *error) {
   for (uint32_t done = 0;;) {
     stoker_status status =
-        gpu_part_add_pixels(open_part(writer), writer->pixels.data, &done, target, error);
+        gpu_part_add_pixels(open_part(writer), plan, writer->pixels.data, &done, target, error);
     if (status != STOKER_AGAIN)
       return status;
     TRY(gpu_writer_flush(writer, error));
@@ -173,11 +186,17 @@ stoker_status gpu_writer_add(gpu_writer *writer, reading *record, int field, con
       status != STOKER_ERROR_CORRUPT)
     return status;
 
-  canvas bytes = {.width = out->width, .height = out->height, .channels = out->channels};
-  TRY(buffer_reserve(&writer->pixels, canvas_size(&bytes), error));
-  bytes.data = writer->pixels.data;
-  TRY(reading_run(record, field, plan, &bytes, error));
-  return add_pixels(writer, target, error);
+  TRY(make_bytes(writer, record, field, *plan, out, error));
+  return add_pixels(writer, plan, target, error);
+}
+
+stoker_status gpu_writer_mix(gpu_writer *writer, const mix_plan *mix, const canvas *first_sample,
+                             int32_t rows, stoker_error *error) {
+  /* Nothing is waiting to be sent, so the part has room. */
+  gpu_target target = gpu_engine_target(writer->feed->engine, first_sample);
+  stoker_status status = gpu_part_add_mix(open_part(writer), mix, target, rows, error);
+  stoker_status sent = gpu_writer_flush(writer, error);
+  return status == STOKER_OK ? sent : status;
 }
 
 void gpu_writer_free(gpu_writer *writer) {

@@ -5,6 +5,7 @@
 
 #include "gpu/engine.h"
 #include "loader/reading.h"
+#include "loader/recipe.h"
 
 typedef struct gpu_feed gpu_feed;
 
@@ -12,9 +13,9 @@ typedef struct gpu_feed gpu_feed;
 typedef void gpu_feed_report(void *owner, int32_t row, stoker_status status,
                              const stoker_error *error);
 
-/* Starts the GPU and checks it. `like` has the images' layout and map. `dataset` must outlive it.
- */
-stoker_status gpu_feed_open(const stoker_dataset *dataset, const gpu_engine_options *options,
+/* Starts the GPU and checks it. `like` has the images' layout and map. `recipe` must outlive it,
+ * and has its first view's map in `options`. */
+stoker_status gpu_feed_open(const recipe *recipe, const gpu_engine_options *options,
                             const canvas *like, gpu_feed **opened, stoker_error *error);
 
 /* Both wait for the reports on all that was sent, after which nothing may be. Both take NULL. */
@@ -39,6 +40,10 @@ typedef struct {
  * the kernels can't make is made here. `row` comes back in the report if the image is malformed. */
 stoker_status gpu_writer_add(gpu_writer *writer, reading *record, int field, const plan *plan,
                              const canvas *out, int32_t row, stoker_error *error);
+
+/* Does what mix_run does, for samples that are on the GPU by now, and sends that off. */
+stoker_status gpu_writer_mix(gpu_writer *writer, const mix_plan *mix, const canvas *first_sample,
+                             int32_t rows, stoker_error *error);
 
 /* Sends what has been added. Call it after a run of images, also if one failed. */
 stoker_status gpu_writer_flush(gpu_writer *writer, stoker_error *error);

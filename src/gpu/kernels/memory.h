@@ -14,11 +14,20 @@ KERNEL_FUNCTION void *kernel_memory(gpu_address address, size_t) {
   /* Address space 1 is global memory. */
   return (void *)(__attribute__((address_space(1))) void *)address;
 }
+
+/* The one place where threads meet. A count doesn't depend on their order. */
+KERNEL_FUNCTION void count_one(uint32_t *counter) {
+  __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
+}
 #else
 #define UNROLL
 #define KERNEL_FUNCTION static inline
 
 void *kernel_memory(gpu_address address, size_t size);
+
+KERNEL_FUNCTION void count_one(uint32_t *counter) {
+  ++*counter;
+}
 #endif
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `type` is a type */

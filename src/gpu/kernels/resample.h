@@ -2,7 +2,7 @@
 #ifndef STOKER_GPU_KERNELS_RESAMPLE_H
 #define STOKER_GPU_KERNELS_RESAMPLE_H
 
-#include "gpu/kernels/memory.h"
+#include "gpu/kernels/pixels.h"
 
 KERNEL_FUNCTION void weigh_output(gpu_arguments arguments, const gpu_axis *axis, uint32_t item) {
   (void)arguments;
@@ -34,15 +34,10 @@ KERNEL_FUNCTION uint32_t resample(const gpu_filter *filter, uint32_t i, const ui
                                   uint32_t stride) {
   gpu_window window = windows_of(filter)[i];
   const int16_t *weights = weights_of(filter);
-  int32_t red = 0, green = 0, blue = 0;
-  for (uint32_t tap = 0; tap < (uint32_t)window.taps; tap++) {
-    int32_t pixel = (int32_t)line[(window.first + tap) * stride];
-    int32_t weight = weights[tap * filter->count + i];
-    red += weight * (pixel & 255);
-    green += weight * (pixel >> 8 & 255);
-    blue += weight * (pixel >> 16);
-  }
-  return gpu_pixel(round_sum(red), round_sum(green), round_sum(blue));
+  pixel_sums sums = {0, 0, 0, 0};
+  for (uint32_t tap = 0; tap < (uint32_t)window.taps; tap++)
+    add_weighted(&sums, line[(window.first + tap) * stride], weights[tap * filter->count + i]);
+  return round_sums(sums);
 }
 
 #endif

@@ -1,11 +1,11 @@
 /* The steps, with a thread for each pixel. A new kind is a function here, a case of step_pixel, and
- * a case of add_op in part_samples.c. */
+ * a case of add_op in draft.c. */
 #ifndef STOKER_GPU_KERNELS_STEPS_H
 #define STOKER_GPU_KERNELS_STEPS_H
 
-#include "augment/border.h"
 #include "dsp/colour.h"
 #include "gpu/kernels/resample.h"
+#include "gpu/kernels/retouch.h"
 
 KERNEL_FUNCTION const uint8_t *sample_at(const gpu_samples *plane, int32_t x, int32_t y) {
   return samples_of(plane) + ((uint32_t)(y - plane->top) * plane->width + (x - plane->left));
@@ -28,21 +28,26 @@ KERNEL_FUNCTION int chroma_at(const gpu_colour *colour, const gpu_samples *plane
   return colour->smooth_y ? (3 * *near + near[down] + 1 + (y & 1)) >> 2 : *near;
 }
 
-KERNEL_FUNCTION uint32_t colour_pixel(const gpu_colour *colour, int32_t x, int32_t y) {
+KERNEL_FUNCTION uint32_t colour_pixel(const gpu_colour *colour, int channels, int32_t x,
+                                      int32_t y) {
   x += colour->left;
   y += colour->top;
   int luma = *sample_at(&colour->planes[0], x, y);
   if (colour->gray)
-    return gpu_pixel(luma, luma, luma);
+    return gray_pixel(luma, 255, channels);
   rgb made = rgb_from_ycc(luma, chroma_at(colour, &colour->planes[1], x, y),
                           chroma_at(colour, &colour->planes[2], x, y));
-  return gpu_pixel(made.red, made.green, made.blue);
+  return channels < RGB_CHANNELS ? gray_pixel(luma_of(made), 255, channels)
+                                 : gpu_pixel(made.red, made.green, made.blue, 255);
 }
 
 KERNEL_FUNCTION uint32_t given_pixel(const gpu_step *step, uint32_t x) {
-  const uint8_t *bytes =
-      ARRAY(uint8_t, step->given, RGB_CHANNELS * step->out.width) + RGB_CHANNELS * x;
-  return gpu_pixel(bytes[0], bytes[1], bytes[2]);
+  int channels = step->out.channels;
+  const uint8_t *bytes = ARRAY(uint8_t, step->given, channels * step->out.width) + channels * x;
+  uint32_t pixel = 0;
+  for (int channel = 0; channel < channels; channel++)
+    pixel = with_channel(pixel, channel, bytes[channel]);
+  return pixel;
 }
 
 KERNEL_FUNCTION uint32_t padded_pixel(const gpu_step *step, int32_t x, int32_t y) {
@@ -51,11 +56,30 @@ KERNEL_FUNCTION uint32_t padded_pixel(const gpu_step *step, int32_t x, int32_t y
   return x < 0 || y < 0 ? step->pad.fill : pixels_of(&step->in)[y * step->in.width + x];
 }
 
+/* The steps that start from the input's pixel in the same place. */
+KERNEL_FUNCTION uint32_t changed_pixel(const gpu_step *step, int32_t x, int32_t y) {
+  uint32_t pixel = pixels_of(&step->in)[y * step->in.width + x];
+  switch (step->kind) {
+  case GPU_STEP_TONE:
+    return toned_pixel(step, pixel);
+  case GPU_STEP_SATURATE:
+    return with_colour(pixel, saturate_pixel(colour_of(pixel), step->factor));
+  case GPU_STEP_HUE:
+    return with_colour(pixel, turn_pixel_hue(colour_of(pixel), step->turn));
+  case GPU_STEP_GRAY:
+    return grayed_pixel(step, pixel);
+  case GPU_STEP_SHARPEN:
+    return sharpened_pixel(step, pixel, x, y);
+  default:
+    return erased_pixel(step, pixel, x, y);
+  }
+}
+
 KERNEL_FUNCTION uint32_t step_pixel(const gpu_step *step, uint32_t x, uint32_t y) {
   const gpu_image *in = &step->in;
-  switch ((gpu_step_kind)step->kind) {
+  switch (step->kind) {
   case GPU_STEP_COLOUR:
-    return colour_pixel(&step->colour, (int32_t)x, (int32_t)y);
+    return colour_pixel(&step->colour, step->out.channels, (int32_t)x, (int32_t)y);
   case GPU_STEP_GIVEN:
     return given_pixel(step, x);
   case GPU_STEP_DOWN:
@@ -68,30 +92,46 @@ KERNEL_FUNCTION uint32_t step_pixel(const gpu_step *step, uint32_t x, uint32_t y
     return padded_pixel(step, (int32_t)x, (int32_t)y);
   case GPU_STEP_TRANSPOSE:
     return pixels_of(in)[x * in->width + y];
+  case GPU_STEP_WARP:
+    return warped_pixel(step, (int32_t)x, (int32_t)y);
+  case GPU_STEP_BLUR_DOWN:
+    return blurred_pixel(&step->blur, pixels_of(in) + x, in->width, (int32_t)y, in->height);
+  case GPU_STEP_BLUR_ACROSS:
+    return blurred_pixel(&step->blur, pixels_of(in) + y * in->width, 1, (int32_t)x, in->width);
+  default:
+    return changed_pixel(step, (int32_t)x, (int32_t)y);
   }
-  return 0;
 }
 
-KERNEL_FUNCTION void deliver_pixel(gpu_target target, uint32_t index, uint32_t pixel) {
-  uint32_t count = RGB_CHANNELS * target.pixel_count, at = index * target.pixel_step;
-  UNROLL
-  for (int channel = 0; channel < RGB_CHANNELS; channel++, at += target.channel_step, pixel >>= 8) {
-    if (target.element_size == 1) {
-      ARRAY(uint8_t, target.data, count)[at] = (uint8_t)pixel;
-      continue;
-    }
-    uint32_t bits =
-        ARRAY(uint32_t, target.values, RGB_CHANNELS * 256)[channel * 256 + (pixel & 255)];
-    if (target.element_size == 2)
-      ARRAY(uint16_t, target.data, count)[at] = (uint16_t)bits;
-    else
-      ARRAY(uint32_t, target.data, count)[at] = bits;
+KERNEL_FUNCTION void do_task(const gpu_step *step, int32_t x, int32_t y) {
+  switch (step->kind) {
+  case GPU_TASK_CLEAR:
+    histogram_of(&step->tone, y)[x] = 0;
+    break;
+  case GPU_TASK_COUNT:
+    count_pixel(step, pixels_of(&step->in)[y * step->in.width + x]);
+    break;
+  case GPU_TASK_TABULATE:
+    make_entry(&step->tone, y, x);
+    break;
+  case GPU_TASK_WEIGH_BLUR:
+    blur_weights(blur_weights_of(&step->blur), step->blur.reach, step->blur.falloff);
+    break;
+  case GPU_TASK_ERASE:
+    erase_in_target(step, x, y);
+    break;
+  default:
+    mix_in_target(step, x, y);
   }
 }
 
 KERNEL_FUNCTION void make_pixel(gpu_arguments arguments, const gpu_step *step, uint32_t item) {
   (void)arguments;
   uint32_t width = step->out.width, y = item / width;
+  if (step->kind >= GPU_TASK_CLEAR) {
+    do_task(step, (int32_t)(item - y * width), (int32_t)y);
+    return;
+  }
   uint32_t pixel = step_pixel(step, item - y * width, y);
   if (step->out.pixels)
     pixels_of(&step->out)[item] = pixel;

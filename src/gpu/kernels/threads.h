@@ -1,5 +1,5 @@
 /* What one thread of each kernel does, as a plain C function of its place in the grid. Threads
- * share no memory and never wait for each other, so they may also be run one by one. */
+ * never wait for each other, so they may also be run one by one. */
 #ifndef STOKER_GPU_KERNELS_THREADS_H
 #define STOKER_GPU_KERNELS_THREADS_H
 

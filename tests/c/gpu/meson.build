@@ -1,4 +1,4 @@
-gpu_test_needs = [loader_test_needs, declare_dependency(link_with: [loader_fixture, stand_in_driver])]
+gpu_test_needs = [loader_test_needs, declare_dependency(link_with: [loader_fixture, pictures_lib, stand_in_driver])]
 gpu_records = static_library('gpu_records', 'records.c', dependencies: gpu_test_needs)
 
 foreach name : has_gpu_kernels ? ['kernels', 'decoding', 'failures'] : ['no_kernels']

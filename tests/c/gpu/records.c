@@ -19,7 +19,7 @@ test_record *record_from(record_builder *builder, image_info info) {
   return record;
 }
 
-test_record *record_make(byte_span file) {
+test_record *record_of_file(byte_span file) {
   record_builder builder = {0};
   image_info info;
   image_encoder *encoder = image_encoder_create();
@@ -153,7 +153,7 @@ int64_t expect_cpu_bytes(const fixture *packed, stoker_loader_options options) {
   stoker_loader *reference = make_reference(packed, options);
   for (stoker_batch *expected; (expected = next_batch(reference));) {
     stoker_batch *batch = next_batch(loader);
-    for (size_t field = 0; field < options.field_count; field++) {
+    for (size_t field = 0; stoker_batch_field(expected, field); field++) {
       const stoker_tensor *wanted = stoker_batch_field(expected, field);
       const stoker_tensor *got = stoker_batch_field(batch, field);
       assert_memory_equal(got->shape, wanted->shape, sizeof got->shape);

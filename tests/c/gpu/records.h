@@ -20,7 +20,7 @@ typedef struct {
 } test_record;
 
 /* Stores a file in a record in memory, and opens it. */
-test_record *record_make(byte_span file);
+test_record *record_of_file(byte_span file);
 void record_free(test_record *record);
 
 /* Changes the bytes or the size of a band. */

@@ -30,6 +30,60 @@ static void test_other_fields_join_the_images_on_the_second_gpu(void **state) {
   assert_true(expect_cpu_bytes(mixed, options) >= 2 * TILED);
 }
 
+static void append_erasing(stoker_transform *transform, double mean) {
+  const double scale[] = {0.2, 0.6}, ratio[] = {0.5, 2}, std = 0.25;
+  expect_ok(stoker_transform_normalize(transform, &mean, &std, 1, &last_error));
+  expect_ok(stoker_transform_random_erasing(transform, 0.8, scale, ratio, NULL, 0, &last_error));
+}
+
+static void test_batches_are_erased_and_mixed_as_on_the_cpu(void **state) {
+  (void)state;
+  static const char *const fields[] = {"image", "label"};
+  for (stoker_dtype dtype = STOKER_DTYPE_UINT8; dtype <= STOKER_DTYPE_BFLOAT16; dtype++) {
+    stoker_transform *recipe = training_transform();
+    expect_ok(stoker_transform_trivial_augment_wide(recipe, 31, STOKER_FILTER_BILINEAR, NULL,
+                                                    &last_error));
+    if (dtype != STOKER_DTYPE_UINT8)
+      append_erasing(recipe, 0.5);
+    expect_ok(stoker_transform_mix(recipe, 1, 1, &last_error));
+    stoker_loader_options options = gpu_options(recipe);
+    options.fields = fields;
+    options.field_count = COUNT_OF(fields);
+    options.dtype = dtype;
+    options.layout = dtype % 2;
+    options.batch_size = dtype % 2 ? 4 : RECORDS - 1;
+    assert_true(expect_cpu_bytes(mixed, options) >= TILED);
+    stoker_transform_destroy(recipe);
+  }
+}
+
+static void test_each_view_has_its_own_channels_and_values(void **state) {
+  (void)state;
+  stoker_transform *views[] = {training_transform(), training_transform(), training_transform()};
+  expect_ok(stoker_transform_grayscale(views[1], 1, &last_error));
+  append_erasing(views[0], 0.1);
+  append_erasing(views[1], 0.7);
+  stoker_loader_options options = gpu_options(NULL);
+  options.views = (const stoker_transform *const *)views;
+  options.view_count = COUNT_OF(views);
+  assert_true(expect_cpu_bytes(mixed, options) >= 3 * TILED);
+  for (size_t i = 0; i < COUNT_OF(views); i++)
+    stoker_transform_destroy(views[i]);
+}
+
+static void test_images_may_be_asked_for_as_gray_or_with_alpha(void **state) {
+  (void)state;
+  for (int channels = 1; channels <= 4; channels += 3) {
+    fixture reopened = *mixed;
+    stoker_dataset_options asked;
+    stoker_dataset_options_init(&asked, sizeof asked);
+    asked.channels = channels;
+    expect_ok(stoker_dataset_open(mixed->path, &asked, &reopened.dataset, &last_error));
+    assert_true(expect_cpu_bytes(&reopened, gpu_options(training)) >= TILED);
+    stoker_dataset_close(reopened.dataset);
+  }
+}
+
 static fixture *photos_of(int32_t width, int32_t height, int quality) {
   byte_buffer files[4];
   for (size_t i = 0; i < COUNT_OF(files); i++)
@@ -55,11 +109,15 @@ static void test_a_batch_of_large_images_goes_in_parts(void **state) {
 static void test_an_image_too_large_for_a_part_is_made_by_the_workers(void **state) {
   (void)state;
   fixture *packed = photos_of(301, 250, 20);
-  stoker_loader_options options = gpu_options(NULL);
+  stoker_transform *erasing;
+  expect_ok(stoker_transform_create(&erasing, &last_error));
+  append_erasing(erasing, 0.5); /* whose box then spans parts */
+  stoker_loader_options options = gpu_options(erasing);
   options.prefetch = 1;
   options.dtype = STOKER_DTYPE_FLOAT16;
   options.layout = STOKER_LAYOUT_NCHW;
   assert_int_equal(expect_cpu_bytes(packed, options), 0);
+  stoker_transform_destroy(erasing);
   fixture_free(packed);
 }
 
@@ -180,6 +238,9 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       DRIVER_TEST(test_mixed_batches_equal_the_cpus_in_every_dtype_and_layout),
       DRIVER_TEST(test_other_fields_join_the_images_on_the_second_gpu),
+      DRIVER_TEST(test_batches_are_erased_and_mixed_as_on_the_cpu),
+      DRIVER_TEST(test_each_view_has_its_own_channels_and_values),
+      DRIVER_TEST(test_images_may_be_asked_for_as_gray_or_with_alpha),
       DRIVER_TEST(test_a_batch_of_large_images_goes_in_parts),
       DRIVER_TEST(test_an_image_too_large_for_a_part_is_made_by_the_workers),
       DRIVER_TEST(test_memory_is_the_scratch_and_the_batches),

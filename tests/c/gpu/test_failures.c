@@ -53,7 +53,7 @@ static void test_a_full_gpu_is_a_clear_error(void **state) {
   expect_refusal(options, STOKER_ERROR_MEMORY, "the GPU is out of memory");
   expect_says(last_error.message, "gpu_scratch");
 
-  stand_in_limit_memory(SMALL_SCRATCH + 8000, SIZE_MAX); /* enough for the check, but no batch */
+  stand_in_limit_memory(SMALL_SCRATCH + 12000, SIZE_MAX); /* enough for the check, but no batch */
   stoker_loader *loader = make_loader(mixed, &options);
   stoker_batch *batch;
   assert_int_equal(stoker_loader_next(loader, -1, &batch, &last_error), STOKER_ERROR_MEMORY);
@@ -75,24 +75,23 @@ static void cut_later_bands(byte_buffer *band, uint32_t number, void *first) {
 static void write_malformed_set(const char *path) {
   schema schema;
   store_writer *writer;
-  expect_ok(schema_for_folder(NULL, 0, &schema, &last_error));
-  store_writer_options options = {&io_posix, &schema, 1 << 20, false};
+  const stoker_field image = {.name = "image", .type = STOKER_FIELD_IMAGE};
+  expect_ok(schema_from_fields(&image, 1, &schema, &last_error));
+  store_writer_options options = {&io_posix, &schema, .shard_size = 1 << 20};
   expect_ok(store_writer_open(path, &options, &writer, &last_error));
   byte_buffer file = test_jpeg_make(&(test_jpeg){40, 90, .seed = 1});
-  test_record *sound = record_make(test_span(file));
+  test_record *sound = record_of_file(test_span(file));
   record_builder builder = {0};
   for (uint32_t i = 0; i < DAMAGED_RECORDS; i++) {
     uint32_t first_bad = i < MALFORMED ? UINT32_MAX : DAMAGED_RECORDS - 1 - i;
     char key[16];
     snprintf(key, sizeof key, "photo-%u", i);
     expect_ok(record_begin(&builder, key, schema.columns_size, &last_error));
-    memset(record_columns(&builder), 0xFF, schema.columns_size); /* no class */
-    memcpy(record_columns(&builder) + schema.fields[FOLDER_IMAGE_FIELD].column_at, &sound->info,
-           sizeof sound->info);
+    memcpy(record_columns(&builder) + schema.fields[0].column_at, &sound->info, sizeof sound->info);
     record_add_damaged(&builder, sound, cut_later_bands, &first_bad);
     expect_ok(store_writer_add(writer, &builder, &last_error));
   }
-  expect_ok(store_writer_commit(writer, NULL, &last_error));
+  expect_ok(store_writer_commit(writer, &schema, NULL, &last_error));
   store_writer_close(writer);
   record_builder_free(&builder);
   record_free(sound);

@@ -2,39 +2,60 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "augment/any_step.h"
 #include "augment/geometry.h"
 #include "augment/runner.h"
+#include "codec/decoder.h"
 #include "cuda/buffer.h"
 #include "gpu/engine.h"
 #include "records.h"
 #include "support/cases.h"
 
 /* The first two are those of the CPU decoder's test. */
-enum { CASES = 700, CROPS = 6, PLANS = 500, DAMAGED = 1000, LARGEST_SIDE = 300 };
+enum { CASES = 700, CROPS = 6, PLANS = 500, CHAINS = 500, DAMAGED = 1000, LARGEST_SIDE = 300 };
 
 static gpu_engine *engine;
 static cuda_buffer *target;
 static plan_runner runner;
+static image_decoder *decoder;
+
+/* What the next samples are made as. */
+static value_map maps[STOKER_DTYPE_BFLOAT16 + 1];
+static stoker_dtype dtype = STOKER_DTYPE_UINT8;
+static stoker_layout layout;
 
 static int open_engine(void **state) {
-  static const value_map no_values;
+  const normalization normalized = {{0.4F, 0.5F, 0.6F, 0.1F}, {0.2F, 0.3F, 0.4F, 2}};
+  decoder = image_decoder_create();
   reset_driver(state);
-  gpu_engine_options options = {0, 4 * SMALL_SCRATCH, 1, &no_values};
+  gpu_engine_options options = {0, 4 * SMALL_SCRATCH, 1, maps};
   expect_ok(gpu_engine_open(&options, &engine, &last_error));
+  for (stoker_dtype type = STOKER_DTYPE_FLOAT32; type <= STOKER_DTYPE_BFLOAT16; type++) {
+    value_map_build(&maps[type], type, true, &normalized, 1);
+    expect_ok(gpu_engine_add_values(engine, &maps[type], &last_error));
+  }
   expect_ok(cuda_buffer_create(gpu_engine_device(engine), CUDA_MEMORY_DEVICE,
-                               CHANNELS * LARGEST_SIDE * LARGEST_SIDE, &target, &last_error));
+                               sizeof(float) * MAX_CHANNELS * LARGEST_SIDE * LARGEST_SIDE, &target,
+                               &last_error));
   return 0;
 }
 
 static int close_engine(void **state) {
   plan_runner_free(&runner);
+  image_decoder_destroy(decoder);
   cuda_buffer_destroy(target);
   gpu_engine_close(engine);
   return check_driver(state);
 }
 
 static canvas canvas_for(const plan *plan, void *data) {
-  return (canvas){data, plan_last(plan)->width, plan_last(plan)->height, STOKER_LAYOUT_NHWC, NULL};
+  return (canvas){data,
+                  plan_last(plan)->width,
+                  plan_last(plan)->height,
+                  layout,
+                  dtype == STOKER_DTYPE_UINT8 ? NULL : &maps[dtype],
+                  plan_last(plan)->channels,
+                  0};
 }
 
 /* Gives the pixels, to be freed, or NULL with the error. */
@@ -56,8 +77,18 @@ static uint8_t *run_on_gpu(test_record *record, const plan *plan, stoker_error *
   return pixels;
 }
 
+static plan_input input_of(const test_record *record, int orientation) {
+  return (plan_input){record->info.width, record->info.height, orientation,
+                      .channels = RGB_CHANNELS};
+}
+
+static void begin_plan(plan *plan, const test_record *record, int orientation) {
+  plan_input input = input_of(record, orientation);
+  geometry_begin(plan, &input);
+}
+
 static void plan_crop(plan *plan, const test_record *record, rect area) {
-  geometry_begin(plan, (int32_t)record->info.width, (int32_t)record->info.height, 1);
+  begin_plan(plan, record, 1);
   geometry_crop(plan, area, (border){0});
 }
 
@@ -80,7 +111,11 @@ static bool expect_as_on_cpu(test_record *record, const plan *plan, uint64_t see
   canvas out = canvas_for(plan, NULL);
   out.data = test_allocate(canvas_size(&out));
   stoker_error cpu_error = {"no error"}, gpu_error = {"no error"};
-  plan_run(&runner, plan, &record->reader, 0, &record->info, &out, &cpu_error);
+  row_source source = {.next = next_decoded_row, .context = decoder};
+  image_decoder_ask(decoder, &(pixel_request){.channels = plan->input.channels});
+  if (image_decoder_start(decoder, &record->reader, 0, &record->info,
+                          view_source(&plan->ops[0].view), &source.planes, &cpu_error) == STOKER_OK)
+    plan_run(&runner, plan, &source, &out, &cpu_error);
   uint8_t *pixels = run_on_gpu(record, plan, &gpu_error);
   bool decoded = pixels != NULL;
   if (strcmp(cpu_error.message, gpu_error.message) != 0 ||
@@ -94,7 +129,7 @@ static bool expect_as_on_cpu(test_record *record, const plan *plan, uint64_t see
 
 static test_record *record_of(test_jpeg jpeg) {
   byte_buffer file = test_jpeg_make(&jpeg);
-  test_record *record = record_make(test_span(file));
+  test_record *record = record_of_file(test_span(file));
   buffer_free(&file);
   assert_int_equal(record->info.codec, CODEC_TILES);
   return record;
@@ -105,7 +140,7 @@ static void test_crops_of_tiles_equal_the_full_decode(void **state) {
   int tiled = 0;
   for (uint64_t seed = 0; seed < CASES; seed++) {
     test_case drawn = test_case_make(seed);
-    test_record *record = record_make(test_span(drawn.file));
+    test_record *record = record_of_file(test_span(drawn.file));
     const test_image *whole = &drawn.expected;
     if (record->info.codec == CODEC_TILES) {
       random_stream random = {seed};
@@ -128,7 +163,7 @@ static void test_a_crop_may_start_at_any_row_and_column(void **state) {
     byte_buffer file =
         test_jpeg_make(&(test_jpeg){67, 70, .content = TEST_NOISE, .sampling = {samplings[i]}});
     test_image whole = test_image_decode(test_span(file));
-    test_record *record = record_make(test_span(file));
+    test_record *record = record_of_file(test_span(file));
     for (int32_t x = 0; x < whole.width; x++)
       expect_crop(record, &whole, (rect){x, 0, 1, 3}, i);
     for (int32_t y = 0; y < whole.height; y++)
@@ -171,23 +206,52 @@ static void test_any_plan_gives_the_cpus_bytes(void **state) {
                               .sampling = {samplings[seed % COUNT_OF(samplings)]}});
     int orientation = 1 + (int)random_below(&random, 8);
     plan plan;
-    geometry_begin(&plan, width, height, orientation);
+    begin_plan(&plan, record, orientation);
     for (uint64_t moves = 1 + random_below(&random, 6); moves > 0; moves--)
       draw_move(&plan, &random);
-    geometry_end(&plan, orientation);
+    geometry_end(&plan);
     assert_true(expect_as_on_cpu(record, &plan, seed));
     record_free(record);
   }
+}
+
+static void test_any_chain_of_steps_gives_the_cpus_bytes(void **state) {
+  (void)state;
+  static const int channels[] = {1, 3, 3, 4};
+  const double scale[] = {0.05, 0.4}, ratio[] = {0.5, 2}, value = -0.3;
+  for (uint64_t seed = 0; seed < CHAINS; seed++) {
+    random_stream random = {random_mix(seed)};
+    int32_t width = draw_side(&random), height = draw_side(&random);
+    test_record *record = record_of((test_jpeg){
+        width, height, seed, TEST_PHOTO, seed % 9 ? TEST_YCBCR : TEST_GRAY, .sampling = {0x22}});
+    dtype = draw_whole(&random, STOKER_DTYPE_UINT8, STOKER_DTYPE_BFLOAT16);
+    layout = draw_up_to(&random, STOKER_LAYOUT_NCHW);
+    stoker_transform chain = {0};
+    for (int count = draw_whole(&random, 1, 4); count > 0; count--)
+      append_any_step(&chain, &random);
+    chain.scaled = dtype != STOKER_DTYPE_UINT8;
+    for (size_t count = 0; chain.scaled && count <= 1; count++)
+      expect_ok(
+          stoker_transform_random_erasing(&chain, 0.3, scale, ratio, &value, count, &last_error));
+    plan_input input = input_of(record, draw_whole(&random, 1, 8));
+    input.channels = channels[seed % COUNT_OF(channels)];
+    plan plan;
+    expect_ok(plan_draw(&plan, &chain, &input, seed, &last_error));
+    assert_true(expect_as_on_cpu(record, &plan, seed));
+    record_free(record);
+  }
+  dtype = STOKER_DTYPE_UINT8;
+  layout = STOKER_LAYOUT_NHWC;
 }
 
 static void test_the_longest_plan_has_room_for_its_launches(void **state) {
   (void)state;
   test_record *record = record_of((test_jpeg){40, 30, .sampling = {0x22}});
   plan plan;
-  geometry_begin(&plan, 40, 30, 6);
-  for (int32_t side = 8; plan.count < (int)COUNT_OF(plan.ops) - 1; side ^= 1)
-    geometry_resize(&plan, side, side, STOKER_FILTER_BILINEAR);
-  geometry_end(&plan, 6);
+  begin_plan(&plan, record, 6);
+  while (plan.count < (int)COUNT_OF(plan.ops) - 1)
+    plan_append(&plan, OP_TONE)->tone = (plan_tone){TONE_CONTRAST, 1.01F};
+  geometry_end(&plan);
   assert_true(expect_as_on_cpu(record, &plan, 0));
   record_free(record);
 }
@@ -279,6 +343,7 @@ int main(void) {
       cmocka_unit_test(test_crops_of_tiles_equal_the_full_decode),
       cmocka_unit_test(test_a_crop_may_start_at_any_row_and_column),
       cmocka_unit_test(test_any_plan_gives_the_cpus_bytes),
+      cmocka_unit_test(test_any_chain_of_steps_gives_the_cpus_bytes),
       cmocka_unit_test(test_the_longest_plan_has_room_for_its_launches),
       cmocka_unit_test(test_a_damaged_band_gives_the_cpus_error_or_its_bytes),
       cmocka_unit_test(test_tiles_that_overflow_wrap_as_on_the_cpu),
