@@ -1,0 +1,185 @@
+"""A stand-in for PyTorch's DataLoader. Importing this imports PyTorch."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils import data
+
+from stoker import _arguments, _torch_arguments
+from stoker._adapter import Adapter, map_arrays
+from stoker._engine import Batch
+from stoker._loader import Loader
+
+__all__ = ["DataLoader"]
+
+
+def _to_tensor(array: Any) -> torch.Tensor:
+    """Shares the memory. On a GPU, the current stream waits for the data."""
+    if not isinstance(array, np.ndarray):
+        return torch.from_dlpack(array)
+    if array.dtype.name == "bfloat16":
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(array)
+
+
+def _to_class_tensor(mask: Any) -> torch.Tensor:
+    # On the CPU, PyTorch would wake a pool of threads that then spin on the loader's cores.
+    if isinstance(mask, np.ndarray):
+        return torch.from_numpy(mask.astype(np.int64))
+    return _to_tensor(mask).long()
+
+
+def _pinned(value: Any) -> Any:
+    """A copy from PyTorch's allocator, which alone knows when a non-blocking upload has ended."""
+    if type(value) is dict:
+        return {key: _pinned(part) for key, part in value.items()}
+    if type(value) in (tuple, list):
+        return type(value)(map(_pinned, value))
+    return value.pin_memory() if isinstance(value, torch.Tensor) and value.is_cpu else value
+
+
+def _device_name(device: object) -> str:
+    if isinstance(device, int):
+        return f"cuda:{device}"
+    if str(device) == "cuda" and torch.cuda.is_available():
+        return f"cuda:{torch.cuda.current_device()}"
+    return str(device)
+
+
+class _SeenEpoch(int):
+    """Put in a DistributedSampler, so that even setting the same epoch again can be noticed."""
+
+
+class DataLoader(Adapter):
+    """Streams batches of tensors. It takes DataLoader's arguments and those of `stoker.Loader`.
+
+    Images are NCHW unless `layout` says otherwise, and masks are int64. While a process group is
+    initialised each rank gets its share, unless `rank` or `world_size` is given. `num_workers` and
+    the other settings of worker processes are ignored: `threads` and `prefetch` take their place.
+
+    Args:
+        dataset: A `stoker.Dataset`, the path of one, or a `Subset` of one.
+        sampler: A DistributedSampler, RandomSampler, SequentialSampler or WeightedRandomSampler.
+            Stoker draws as it would, though not in the same order.
+        batch_sampler: A BatchSampler of one of those.
+        collate_fn: Refused, unless it is the default. `batch_function` takes its place.
+        pin_memory: Whether to copy batches on the CPU into PyTorch's page-locked memory.
+        generator: Gives the seed, if `seed` doesn't and there is only one rank.
+        device: "cpu", "cuda" for the current GPU, "cuda:N", or a `torch.device`.
+    """
+
+    def __init__(
+        self,
+        dataset: Any,
+        batch_size: int = 1,
+        shuffle: bool | None = None,
+        sampler: Any = None,
+        batch_sampler: Any = None,
+        num_workers: int = 0,
+        collate_fn: Any = None,
+        pin_memory: bool = False,
+        drop_last: bool = False,
+        *,
+        generator: torch.Generator | None = None,
+        device: object = "cpu",
+        **options: Any,
+    ) -> None:
+        dataset = _torch_arguments.stoker_dataset(dataset)
+        _torch_arguments.check_collate(collate_fn)
+        if batch_sampler is not None:
+            if sampler is not None or batch_size != 1 or drop_last:
+                raise ValueError("batch_sampler excludes batch_size, sampler and drop_last")
+            sampler = batch_sampler
+            if type(batch_sampler) is data.BatchSampler:
+                sampler = batch_sampler.sampler
+                batch_size, drop_last = batch_sampler.batch_size, batch_sampler.drop_last
+        if sampler is not None and shuffle:
+            raise ValueError("sampler excludes shuffle=True")
+
+        self.num_workers = num_workers
+        self.drop_last = drop_last
+        self.pin_memory = _arguments.flag("pin_memory", pin_memory)
+        if self.pin_memory and not torch.cuda.is_available():
+            warnings.warn("pin_memory=True does nothing, since there is no GPU", stacklevel=2)
+            self.pin_memory = False
+        self._device = device
+        self._followed = sampler if type(sampler) is data.DistributedSampler else None
+        generator = getattr(sampler, "generator", None) or generator
+        self._generator_seed = None if generator is None else generator.initial_seed()
+
+        known = {"batch_size": batch_size, "drop_last": drop_last, "layout": "NCHW"}
+        if shuffle is not None:
+            known["shuffle"] = shuffle
+        if sampler is not None:
+            known |= _torch_arguments.sampler_options(sampler, len(dataset))
+        known |= {k: v for k, v in options.items() if k not in _torch_arguments.WORKER_KEYWORDS}
+        super().__init__(dataset, known)
+        self._follow_sampler()
+
+    @property
+    def sampler(self) -> "_Sampler":
+        return _Sampler(self)
+
+    @property
+    def batch_sampler(self) -> "_BatchSampler":
+        return _BatchSampler(self.sampler, self.batch_size, self.drop_last)
+
+    def _placement(self) -> dict[str, Any]:
+        placement: dict[str, Any] = {"device": _device_name(self._device)}
+        in_group = torch.distributed.is_available() and torch.distributed.is_initialized()
+        if in_group and not {"rank", "world_size"} & self._options.keys():
+            placement["rank"] = torch.distributed.get_rank()
+            placement["world_size"] = torch.distributed.get_world_size()
+        # Ranks must share a seed, and scripts often give each rank's generator its own.
+        is_alone = (self._options | placement).get("world_size", 1) == 1
+        if is_alone and self._generator_seed is not None and "seed" not in self._options:
+            placement["seed"] = self._generator_seed
+        return placement
+
+    def _follow_sampler(self) -> None:
+        """Scripts call set_epoch on the sampler that they made, and not on ours."""
+        if self._followed is not None and not isinstance(self._followed.epoch, _SeenEpoch):
+            self.set_epoch(self._followed.epoch)
+            self._followed.epoch = _SeenEpoch(self._followed.epoch)
+
+    def _begin_pass(self) -> Loader:
+        self._follow_sampler()
+        return super()._begin_pass()
+
+    def _convert(self, batch: Batch, loader: Loader) -> Batch:
+        masks = {name for name, field in self.dataset.fields.items() if field.kind == "mask"}
+        return tuple(
+            map_arrays(_to_class_tensor if name in masks else _to_tensor, item)
+            for name, item in zip(loader.fields, batch, strict=True)
+        )
+
+    def _deliver(self, batch: Batch, loader: Loader) -> Any:
+        delivered = super()._deliver(batch, loader)
+        return _pinned(delivered) if self.pin_memory else delivered
+
+
+@dataclass(frozen=True)
+class _Sampler:
+    """What scripts ask of a loader's sampler."""
+
+    _loader: DataLoader
+
+    def set_epoch(self, epoch: int) -> None:
+        self._loader.set_epoch(epoch)
+
+    def __len__(self) -> int:
+        """This rank's samples in an epoch, with those that `drop_last` leaves out."""
+        return self._loader._current().samples
+
+
+@dataclass(frozen=True)
+class _BatchSampler:
+    sampler: _Sampler
+    batch_size: int
+    drop_last: bool
+
+    def __len__(self) -> int:
+        return len(self.sampler._loader)
