@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include <stoker/stoker.h>
 
@@ -125,6 +126,14 @@ static stoker_status create_loader(const stoker_dataset *dataset, stoker_loader 
   return status;
 }
 
+static size_t count_classes(const stoker_dataset *dataset) {
+  const stoker_field *field;
+  for (size_t i = 0; (field = stoker_dataset_field(dataset, i)); i++)
+    if (field->type == STOKER_FIELD_CLASS && strcmp(field->name, "label") == 0)
+      return field->class_count;
+  return 0;
+}
+
 int main(int argc, char **argv) {
   if (argc != 2) {
     fprintf(stderr, "usage: train DATASET\n");
@@ -134,7 +143,7 @@ int main(int argc, char **argv) {
   stoker_dataset *dataset = NULL;
   stoker_loader *loader = NULL;
   stoker_status status = stoker_dataset_open(argv[1], NULL, &dataset, &error);
-  if (status == STOKER_OK && stoker_dataset_class_count(dataset) == 0) {
+  if (status == STOKER_OK && count_classes(dataset) == 0) {
     error = (stoker_error){"The data set has no classes. Pack a folder of class folders."};
     status = STOKER_ERROR_ARGUMENT;
   }
@@ -142,7 +151,7 @@ int main(int argc, char **argv) {
     status = create_loader(dataset, &loader, &error);
   }
   if (status == STOKER_OK) {
-    status = train(loader, stoker_dataset_class_count(dataset), &error);
+    status = train(loader, count_classes(dataset), &error);
   }
   if (status != STOKER_OK) {
     fprintf(stderr, "train: %s\n", error.message);

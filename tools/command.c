@@ -1,5 +1,6 @@
 #include "command.h"
 
+#include <ctype.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -46,6 +47,13 @@ int with_store(char *const *operands, int (*use)(store *store, char *const *oper
   int exit_status = use(store, operands);
   store_release(store);
   return exit_status;
+}
+
+bool parse_number(const char *text, uint64_t limit, uint64_t *number) {
+  char *end;
+  errno = 0;
+  *number = strtoull(text, &end, 10);
+  return isdigit((unsigned char)text[0]) && !*end && !errno && *number <= limit;
 }
 
 static volatile sig_atomic_t caught_signal;

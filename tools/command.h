@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "format/store.h"
+#include "pack/reporter.h"
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
 
@@ -23,6 +24,7 @@ typedef struct command {
 } command;
 
 extern const command pack_command, info_command, verify_command, unpack_command;
+extern const command bench_command, preview_command;
 
 /* Writes "stoker: message" to stderr, with control characters escaped. */
 void complain(const char *format, ...) PRINTF_LIKE(1);
@@ -35,6 +37,9 @@ int exit_status_for(stoker_status status, const stoker_error *error);
 
 /* Opens a data set, runs `use` on it and gives its exit status. */
 int with_store(char *const *operands, int (*use)(store *store, char *const *operands));
+
+/* False unless the text is decimal digits for a number up to `limit`. */
+bool parse_number(const char *text, uint64_t limit, uint64_t *number);
 
 /* After this, Ctrl-C, a hang-up or a termination only sets a flag, and a second Ctrl-C kills. */
 void catch_interrupts(void);
@@ -49,9 +54,5 @@ typedef struct {
 } short_text;
 
 short_text size_text(uint64_t bytes);
-
-static inline const char *plural(uint64_t count, const char *ending) {
-  return count == 1 ? "" : ending;
-}
 
 #endif

@@ -13,11 +13,11 @@ enum { MOST_CLASSES_SHOWN = 20 };
 
 static const struct option OPTIONS[] = {{"json", no_argument, NULL, 1}, {0}};
 
-static const char HELP[] =
-    "Describes a data set from its manifest and its index: records, shards, classes, image sizes,\n"
-    "codecs, and why files kept their own bytes.\n"
-    "\n"
-    "  --json  print one JSON object, with every class\n";
+static const char HELP[] = "Describes a data set from its manifest and its index: records, shards, "
+                           "fields, classes, image\n"
+                           "sizes, formats, codecs, and why files kept their own bytes.\n"
+                           "\n"
+                           "  --json  print one JSON object, with every class\n";
 
 static bool wants_json;
 
@@ -38,6 +38,13 @@ static const term REASONS[] = {
     [KEPT_SCANS] = {"scans", "incomplete or irregular scans"},
     [KEPT_RANGE] = {"range", "coefficients too large"},
     [KEPT_SIZE] = {"size", "would have grown too much"},
+};
+
+static const term SOURCES[] = {
+    [SOURCE_ARRAY + 1] = {"array", "arrays"}, [SOURCE_JPEG + 1] = {"jpeg", "JPEG"},
+    [SOURCE_PNG + 1] = {"png", "PNG"},        [SOURCE_WEBP + 1] = {"webp", "WebP"},
+    [SOURCE_TIFF + 1] = {"tiff", "TIFF"},     [SOURCE_BMP + 1] = {"bmp", "BMP"},
+    [SOURCE_GIF + 1] = {"gif", "GIF"},        [SOURCE_PNM + 1] = {"pnm", "PNM"},
 };
 
 static const term OTHER = {"other", "of a kind that a newer Stoker knows"};
@@ -65,6 +72,10 @@ static histogram codecs_of(const census *census) {
 
 static histogram reasons_of(const census *census) {
   return (histogram){census->by_kept, REASONS, COUNT_OF(REASONS)};
+}
+
+static histogram sources_of(const census *census) {
+  return (histogram){census->by_source, SOURCES, COUNT_OF(SOURCES)};
 }
 
 /* ---- For people ---- */
@@ -101,20 +112,39 @@ static void print_classes(const census *census) {
     printf("%-12sand %zu more, which --json lists\n", "", census->class_count - MOST_CLASSES_SHOWN);
 }
 
+static void print_fields(const schema *schema) {
+  for (size_t i = 0; i < schema->field_count; i++) {
+    stoker_error form;
+    schema_field_form(&schema->fields[i], form.message, sizeof form.message);
+    printf("%-12s", i ? "" : "fields");
+    print_text(schema->fields[i].name);
+    fputs(": ", stdout);
+    print_text(form.message);
+    putchar('\n');
+  }
+}
+
 static void print_report(const manifest *manifest, const census *census) {
   printf("%-12s%d\n", "format", FORMAT_VERSION);
   printf("%-12s%" PRIu64 "\n", "records", manifest->records);
   printf("%-12s%zu\n", "shards", manifest->shard_count);
   printf("%-12s%s\n", "size", size_text(manifest->bytes).text);
+  print_fields(&manifest->schema);
   if (census->images) {
     print_spread("width", census->width, census->images);
     print_spread("height", census->height, census->images);
   }
   if (census->turned)
     printf("%-12s%" PRIu64 ", by their EXIF orientation\n", "turned", census->turned);
+  if (census->deep)
+    printf("%-12s%" PRIu64 "\n", "16-bit", census->deep);
+  if (schema_first(&manifest->schema, FIELD_MASK))
+    printf("%-12s%" PRIu64 "\n", "masks", census->masks);
+  print_histogram("made from", sources_of(census));
   print_histogram("stored", codecs_of(census));
   print_histogram("kept bytes", reasons_of(census));
-  print_classes(census);
+  if (census->label)
+    print_classes(census);
 }
 
 /* ---- For programs. Each of these gives NULL if memory runs out. ---- */
@@ -163,22 +193,43 @@ static json_t *fields_to_json(const schema *schema) {
   return unless_failed(object, failed);
 }
 
+/* The members of each array, image and mask field that has any. */
+static json_t *members_to_json(const schema *schema) {
+  json_t *object = json_object();
+  bool failed = false;
+  for (size_t i = 0; i < schema->field_count; i++) {
+    json_t *members = json_copy(json_array_get(schema->json, i));
+    for (const char *const *name = (const char *[]){"name", "type", "column", "classes", NULL};
+         *name; name++)
+      json_object_del(members, *name);
+    failed |= !members || (json_object_size(members) &&
+                           json_object_set(object, schema->fields[i].name, members));
+    json_decref(members);
+  }
+  return unless_failed(object, failed);
+}
+
 static stoker_status print_json(const manifest *manifest, const census *census,
                                 stoker_error *error) {
-  json_t *object = json_pack("{si, sI, sI, sI, so, so, so, sI, so, so, sI, so, so}",   //
-                             "format_version", FORMAT_VERSION,                         //
-                             "records", (json_int_t)manifest->records,                 //
-                             "shards", (json_int_t)manifest->shard_count,              //
-                             "bytes", (json_int_t)manifest->bytes,                     //
-                             "fields", fields_to_json(&manifest->schema),              //
-                             "classes", classes_to_json(census, false),                //
-                             "class_counts", classes_to_json(census, true),            //
-                             "unlabelled", (json_int_t)census->unlabelled,             //
-                             "width", spread_to_json(census->width, census->images),   //
-                             "height", spread_to_json(census->height, census->images), //
-                             "turned", (json_int_t)census->turned,                     //
-                             "codecs", histogram_to_json(codecs_of(census)),           //
-                             "kept", histogram_to_json(reasons_of(census)));
+  json_t *object =
+      json_pack("{si, sI, sI, sI, so, so, so, sI, so, so, sI, so, so, so, so, sI, sI}", //
+                "format_version", FORMAT_VERSION,                                       //
+                "records", (json_int_t)manifest->records,                               //
+                "shards", (json_int_t)manifest->shard_count,                            //
+                "bytes", (json_int_t)manifest->bytes,                                   //
+                "fields", fields_to_json(&manifest->schema),                            //
+                "classes", classes_to_json(census, false),                              //
+                "class_counts", classes_to_json(census, true),                          //
+                "unlabelled", (json_int_t)census->unlabelled,                           //
+                "width", spread_to_json(census->width, census->images),                 //
+                "height", spread_to_json(census->height, census->images),               //
+                "turned", (json_int_t)census->turned,                                   //
+                "codecs", histogram_to_json(codecs_of(census)),                         //
+                "kept", histogram_to_json(reasons_of(census)),                          //
+                "sources", histogram_to_json(sources_of(census)),                       //
+                "field_members", members_to_json(&manifest->schema),                    //
+                "sixteen_bit", (json_int_t)census->deep,                                //
+                "masks", (json_int_t)census->masks);
   /* As ASCII, a name can't hold a control character that a terminal would obey. */
   char *text = json_dumps(object, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9));
   json_decref(object);

@@ -5,13 +5,14 @@
 
 enum { MOST_OPTIONS = 32 };
 
-static const command *const COMMANDS[] = {&pack_command, &info_command, &verify_command,
-                                          &unpack_command, NULL};
+static const command *const COMMANDS[] = {
+    &pack_command,    &info_command, &verify_command, &unpack_command, &bench_command,
+    &preview_command, NULL};
 
 static void print_overview(FILE *stream) {
   fputs("Usage: stoker COMMAND ...\n\nPacks image data sets for fast loading.\n\n", stream);
   for (size_t i = 0; COMMANDS[i]; i++)
-    fprintf(stream, "  %-7s%-13s %s\n", COMMANDS[i]->name, COMMANDS[i]->operands,
+    fprintf(stream, "  %-8s%-13s %s\n", COMMANDS[i]->name, COMMANDS[i]->operands,
             COMMANDS[i]->summary);
   fputs("\n`stoker COMMAND --help` tells more, and `stoker --version` gives the version.\n"
         "Exit status: 0 done, 1 bad data or I/O, 2 bad usage.\n",

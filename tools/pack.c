@@ -11,7 +11,28 @@
 #include "meter.h"
 #include "pack/options.h"
 
-enum { STORE = 1, SHARD_SIZE, SHUFFLE, SEED, STRICT, OVERWRITE, THREADS };
+enum {
+  STORE = 1,
+  SHARD_SIZE,
+  SHUFFLE,
+  SEED,
+  STRICT,
+  OVERWRITE,
+  THREADS,
+  APPEND,
+  CLASSES_FROM,
+  LABELS,
+  FILE_COLUMN,
+  LABEL_COLUMN,
+  LABEL_SEPARATOR,
+  LABEL_TYPE,
+  MASKS,
+  MASK_SUFFIX,
+  MAX_SIDE,
+  QUALITY
+};
+
+enum { MOST_LABEL_COLUMNS = 4096 };
 
 static const struct option OPTIONS[] = {
     {"store", required_argument, NULL, STORE},
@@ -21,34 +42,58 @@ static const struct option OPTIONS[] = {
     {"strict", no_argument, NULL, STRICT},
     {"overwrite", no_argument, NULL, OVERWRITE},
     {"threads", required_argument, NULL, THREADS},
+    {"append", no_argument, NULL, APPEND},
+    {"classes-from", required_argument, NULL, CLASSES_FROM},
+    {"labels", required_argument, NULL, LABELS},
+    {"file-column", required_argument, NULL, FILE_COLUMN},
+    {"label-column", required_argument, NULL, LABEL_COLUMN},
+    {"label-separator", required_argument, NULL, LABEL_SEPARATOR},
+    {"label-type", required_argument, NULL, LABEL_TYPE},
+    {"masks", required_argument, NULL, MASKS},
+    {"mask-suffix", required_argument, NULL, MASK_SUFFIX},
+    {"max-side", required_argument, NULL, MAX_SIDE},
+    {"quality", required_argument, NULL, QUALITY},
     {0},
 };
 
 static const char HELP[] =
-    "Packs the JPEG and PNG files of SOURCE, a folder of class folders or one flat folder, into\n"
-    "the directory OUT. Packing the same source with the same options again does nothing.\n"
+    "Packs SOURCE into the directory OUT. Packing the same again does nothing. SOURCE is one of:\n"
     "\n"
-    "  --store fast|original  fast (the default) loads quickest, with the same pixels and\n"
-    "                         metadata. original keeps the files' bytes, and takes less disk\n"
-    "  --shard-size SIZE      bytes in a shard file, with K, M or G for powers of 1024 (256M)\n"
-    "  --shuffle              store the records in a random order, not the sorted one\n"
-    "  --seed N               decides that order (0)\n"
-    "  --strict               stop at an unusable image, where it would be named and skipped\n"
-    "  --overwrite            replace the data set that is at OUT\n"
-    "  --threads N            (all cores)\n";
+    "  a folder of class folders, or of images; the same as a zip or tar archive, or inside one\n"
+    "  WebDataset shards, TFRecord files, Cdiscount's BSON, IDX (MNIST) or CIFAR's binary files\n"
+    "\n"
+    "Splits, such as train and val, are packed as OUT/train and OUT/val, with one class list.\n"
+    "\n"
+    "Labels and masks\n"
+    "  --classes-from DATASET   number the classes as that data set does\n"
+    "  --labels TABLE           take the labels from a CSV or TSV file, not from the folders\n"
+    "  --file-column NAME       the column of file names (found by its name or its content)\n"
+    "  --label-column NAME      a column of labels. Repeat it for several\n"
+    "  --label-separator TEXT   what parts several labels in one cell\n"
+    "  --label-type TYPE        classes or numbers, where the table could be either\n"
+    "  --masks DIR              pair each image with the mask that has its stem\n"
+    "  --mask-suffix TEXT       what masks add to the stem, such as _mask\n"
+    "\n"
+    "Storing\n"
+    "  --store fast|original    fast (the default) loads quickest, with the same pixels and\n"
+    "                           metadata. original keeps the files' bytes, and takes less disk\n"
+    "  --max-side N             shrink larger images to N pixels, with loss\n"
+    "  --quality N              of the photos that are shrunk, from 1 to 100 (90)\n"
+    "  --shard-size SIZE        bytes in a shard file, with K, M or G for powers of 1024 (256M)\n"
+    "  --shuffle                store the records in a random order, not the sorted one\n"
+    "  --seed N                 decides that order (0)\n"
+    "\n"
+    "The run\n"
+    "  --strict                 stop at anything unusable, where it would be named and skipped\n"
+    "  --overwrite              replace the data set that is at OUT\n"
+    "  --append                 add to the data set that is at OUT\n"
+    "  --threads N              (all cores)\n";
 
 static stoker_pack_options *settings(void) {
   static stoker_pack_options options;
   if (!options.struct_size)
     stoker_pack_options_init(&options, sizeof options);
   return &options;
-}
-
-static bool parse_number(const char *text, uint64_t limit, uint64_t *number) {
-  char *end;
-  errno = 0;
-  *number = strtoull(text, &end, 10);
-  return isdigit((unsigned char)text[0]) && !*end && !errno && *number <= limit;
 }
 
 /* Takes "1000", "256M", "1.5G", "256MB" and "256MiB". */
@@ -69,9 +114,34 @@ static bool parse_size(const char *text, uint64_t *size) {
   return true;
 }
 
+static bool parse_int(const char *text, int32_t least, int32_t most, int32_t *value) {
+  uint64_t number;
+  bool is_valid = parse_number(text, most, &number) && number >= (uint64_t)least;
+  *value = (int32_t)number;
+  return is_valid;
+}
+
+static const char *add_label_column(stoker_pack_options *options, const char *name) {
+  static const char *names[MOST_LABEL_COLUMNS];
+  if (options->label_column_count == MOST_LABEL_COLUMNS)
+    return "to be given fewer times";
+  names[options->label_column_count++] = name;
+  options->label_columns = names;
+  return NULL;
+}
+
 static const char *set_option(int option, const char *value) {
   stoker_pack_options *options = settings();
-  uint64_t threads;
+  const char **texts[QUALITY + 1] = {[CLASSES_FROM] = &options->classes_from,
+                                     [LABELS] = &options->labels,
+                                     [FILE_COLUMN] = &options->file_column,
+                                     [LABEL_SEPARATOR] = &options->label_separator,
+                                     [MASKS] = &options->masks,
+                                     [MASK_SUFFIX] = &options->mask_suffix};
+  if (texts[option]) {
+    *texts[option] = value;
+    return NULL;
+  }
   switch (option) {
   case STORE:
     options->store = strcmp(value, "original") == 0 ? STOKER_STORE_ORIGINAL : STOKER_STORE_FAST;
@@ -81,13 +151,24 @@ static const char *set_option(int option, const char *value) {
   case SEED:
     return parse_number(value, UINT64_MAX, &options->seed) ? NULL : "a number from 0 to 2^64 - 1";
   case THREADS:
-    if (!parse_number(value, MAX_THREADS, &threads))
-      return "a number from 1 to 1024, or 0 for all cores";
-    options->threads = (int32_t)threads;
-    return NULL;
+    return parse_int(value, 0, MAX_THREADS, &options->threads)
+               ? NULL
+               : "a number from 1 to 1024, or 0 for all cores";
+  case MAX_SIDE:
+    return parse_int(value, 1, INT32_MAX, &options->max_side) ? NULL : "a number of pixels";
+  case QUALITY:
+    return parse_int(value, 1, BEST_QUALITY, &options->quality) ? NULL : "a number from 1 to 100";
+  case LABEL_COLUMN:
+    return add_label_column(options, value);
+  case LABEL_TYPE:
+    options->label_type = strcmp(value, "classes") == 0   ? STOKER_LABELS_CLASSES
+                          : strcmp(value, "numbers") == 0 ? STOKER_LABELS_NUMBERS
+                                                          : STOKER_LABELS_AUTO;
+    return options->label_type ? NULL : "classes or numbers";
   default:
     options->shuffle |= option == SHUFFLE;
     options->strict |= option == STRICT;
+    options->append |= option == APPEND;
     options->overwrite |= option == OVERWRITE;
     return NULL;
   }
@@ -104,17 +185,27 @@ static void show_warning(void *context, const char *message) {
   complain("warning: %s", message);
 }
 
-static void print_summary(const char *out, const pack_summary *summary) {
+static void print_summary(const char *out, const split_summary *summary, bool is_last) {
   const stoker_pack_progress *counts = &summary->counts;
   print_text(out);
-  printf(": %s %" PRId64 " image%s", summary->was_there ? "already holds these" : "packed",
+  if (*summary->name && out[strlen(out) - 1] != '/')
+    putchar('/');
+  print_text(summary->name);
+  printf(": %s %" PRId64 " image%s",
+         summary->was_there   ? "already holds these"
+         : settings()->append ? "added"
+                              : "packed",
          counts->packed, plural(counts->packed, "s"));
   if (summary->class_count)
     printf(" in %zu class%s", summary->class_count, plural(summary->class_count, "es"));
   printf(", %s", size_text(counts->stored_bytes).text);
   if (!summary->was_there)
-    printf(" (%.2f times the files), in %.1f s",
-           (double)counts->stored_bytes / (double)counts->source_bytes, meter_seconds());
+    printf(" (%.2f times the files)",
+           (double)counts->stored_bytes / (double)MAX(counts->source_bytes, 1));
+  if (!summary->was_there && is_last)
+    printf(", in %.1f s", meter_seconds());
+  if (summary->shrunk)
+    printf("; shrank %" PRId64, summary->shrunk);
   if (counts->skipped)
     printf("; skipped %" PRId64, counts->skipped);
   putchar('\n');
@@ -129,16 +220,16 @@ static int run(char *const *operands) {
   pack_request request = {.source = operands[0], .out = operands[1], .options = options};
   pack_summary summary;
   stoker_error error;
-  stoker_status status = pack_folder(&request, &summary, &error);
+  stoker_status status = pack_source(&request, &summary, &error);
   meter_erase();
-  if (status == STOKER_OK)
-    print_summary(request.out, &summary);
+  for (size_t i = 0; status == STOKER_OK && i < summary.count; i++)
+    print_summary(request.out, &summary.splits[i], i + 1 == summary.count);
   return exit_status_for(status, &error);
 }
 
 const command pack_command = {
     .name = "pack",
-    .summary = "pack a folder of images into a data set",
+    .summary = "pack a folder, an archive or files of records into a data set",
     .operands = "SOURCE OUT",
     .operand_count = 2,
     .help = HELP,

@@ -462,7 +462,7 @@ typedef enum {
 
 typedef struct {
   int64_t packed, skipped; /* files so far */
-  int64_t total; /* files in all: -1 until known, and an estimate while a stream is read */
+  int64_t total;           /* files in all: -1 until known, and an estimate within a stream */
   int64_t source_bytes, stored_bytes;
 } stoker_pack_progress;
 

@@ -1,6 +1,7 @@
 #include "format/manifest.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 
 #include "base/hash.h"
@@ -98,6 +99,38 @@ static stoker_status parse(const byte_buffer *text, manifest *manifest, stoker_e
   return FAIL(error, STOKER_ERROR_CORRUPT, "it fails its checksum");
 }
 
+typedef struct {
+  const io_table *io;
+  const char *directory;
+  size_t count;
+  char first[NAME_MAX + 1];
+} inner_sets;
+
+static int note_inner_set(void *context, const char *name) {
+  inner_sets *sets = context;
+  char *path = path_join(sets->directory, name);
+  unsigned kinds;
+  if (path && !directory_survey(sets->io, path, &kinds) && (kinds & ENTRY_MANIFEST) &&
+      (kinds & ENTRY_SHARD)) {
+    if (sets->count++ == 0 || strcmp(name, "train") == 0 ||
+        (strcmp(sets->first, "train") != 0 && strcmp(name, sets->first) < 0))
+      snprintf(sets->first, sizeof sets->first, "%s", name);
+  }
+  free(path);
+  return 0;
+}
+
+/* False, with no message, unless the directory holds data sets, as one of packed splits does. */
+static bool explain_splits(const io_table *io, const char *directory, stoker_error *error) {
+  inner_sets sets = {.io = io, .directory = directory};
+  io->list(io, directory, note_inner_set, &sets);
+  if (sets.count)
+    error_write(
+        error, "it is not a data set itself, but holds %zu. Open one split, such as %s%s%s.",
+        sets.count, directory, directory[strlen(directory) - 1] == '/' ? "" : "/", sets.first);
+  return sets.count;
+}
+
 static stoker_status explain_absence(const io_table *io, const char *directory,
                                      stoker_error *error) {
   unsigned kinds;
@@ -113,7 +146,7 @@ static stoker_status explain_absence(const io_table *io, const char *directory,
   else if (kinds & (ENTRY_LOCK | ENTRY_TEMPORARY | ENTRY_SHARD))
     error_write(error, "it is unfinished: it has no " MANIFEST_NAME ", so packing or copying is "
                        "still running or was stopped. Wait for it, or run it again.");
-  else
+  else if (!explain_splits(io, directory, error))
     error_write(error, "it is not a data set, since it has no " MANIFEST_NAME
                        ". To make one from a folder of images, run `stoker pack`.");
   error_prepend(error, "%s: ", directory);
@@ -163,9 +196,9 @@ static json_t *shards_to_json(const shard_entry *shards, size_t count) {
   for (size_t i = 0; i < count; i++) {
     char name[SHARD_NAME_SIZE];
     shard_name(i, shards[i].id, name);
-    json_t *object =
-        json_pack("{ss, sI, sI, so}", "name", name, "bytes", (json_int_t)shards[i].bytes, "records",
-                  (json_int_t)shards[i].records, "id", hash_to_json(shards[i].id));
+    json_t *object = json_pack("{ss, sI, sI, so}", "name", shards[i].name ? shards[i].name : name,
+                               "bytes", (json_int_t)shards[i].bytes, "records",
+                               (json_int_t)shards[i].records, "id", hash_to_json(shards[i].id));
     if (json_array_append_new(list, object)) {
       json_decref(list);
       return NULL;

@@ -29,8 +29,8 @@ stoker_status manifest_read(const io_table *io, const char *directory, manifest 
 
 void manifest_free(manifest *manifest);
 
-/* Replaces the content of `text` by a manifest. Shards get the packer's names, whatever their
- * entries say. `packs` may be NULL. */
+/* Replaces the content of `text` by a manifest. Shards whose entries have no name get the
+ * packer's. `packs` may be NULL. */
 stoker_status manifest_format(const schema *schema, const shard_entry *shards, size_t shard_count,
                               struct json_t *packs, byte_buffer *text, stoker_error *error);
 

@@ -75,7 +75,7 @@ static stoker_status refuse(const char *path, const char *cause, stoker_error *e
 }
 
 /* Fails unless a data set may be written over what the directory holds now. */
-static stoker_status inspect(output_directory *output, const char *path, bool overwrite,
+static stoker_status inspect(output_directory *output, const char *path, output_mode mode,
                              unsigned *kinds, stoker_error *error) {
   int failure = directory_survey(output->io, path, kinds);
   if (failure == ENOTDIR)
@@ -86,7 +86,8 @@ static stoker_status inspect(output_directory *output, const char *path, bool ov
   if (*kinds & ENTRY_MANIFEST) {
     manifest_free(&output->displaced);
     stoker_status status = manifest_read(output->io, path, &output->displaced, error);
-    if (status == STOKER_ERROR_IO || status == STOKER_ERROR_MEMORY)
+    if (status == STOKER_ERROR_IO || status == STOKER_ERROR_MEMORY ||
+        (status != STOKER_OK && mode == OUTPUT_APPEND))
       return status;
     /* Other programs write a manifest.json too. */
     is_foreign = status == STOKER_ERROR_CORRUPT && !(*kinds & ENTRY_SHARD);
@@ -96,16 +97,16 @@ static stoker_status inspect(output_directory *output, const char *path, bool ov
                   "it is not empty, and is not a data set. Stoker won't write among other files: "
                   "choose a new or empty directory.",
                   error);
-  if ((*kinds & ENTRY_MANIFEST) && !overwrite)
+  if ((*kinds & ENTRY_MANIFEST) && mode == OUTPUT_NEW)
     return refuse(path,
                   "it already holds a different data set. Replace that with --overwrite "
-                  "(overwrite=True), or choose another directory.",
+                  "(overwrite=True), add to it with --append, or choose another directory.",
                   error);
   return STOKER_OK;
 }
 
 stoker_status output_claim(output_directory *output, const io_table *io, const char *path,
-                           bool overwrite, stoker_error *error) {
+                           output_mode mode, stoker_error *error) {
   *output = (output_directory){.io = io, .path = path_absolute(path)};
   if (!output->path || !(output->lock_path = path_join(output->path, LOCK_NAME)))
     return FAIL_MEMORY(error);
@@ -114,9 +115,9 @@ stoker_status output_claim(output_directory *output, const io_table *io, const c
   /* Look before the lock is made, so as not to touch a directory that is refused, and again after,
    * since another packer may have committed in between. */
   unsigned kinds;
-  TRY(inspect(output, path, overwrite, &kinds, error));
+  TRY(inspect(output, path, mode, &kinds, error));
   /* Shards with no manifest and no lock may be a data set that can still be saved. */
-  output->may_sweep = overwrite || (kinds & ENTRY_LOCK);
+  output->may_sweep = mode == OUTPUT_REPLACE || (mode == OUTPUT_NEW && (kinds & ENTRY_LOCK));
   int failure = io->lock(io, output->lock_path, &output->lock);
   if (failure == EWOULDBLOCK) {
     output->is_new = false;
@@ -124,7 +125,7 @@ stoker_status output_claim(output_directory *output, const io_table *io, const c
   }
   TRY(io_status(failure, "write to", path, error));
   output->is_locked = true;
-  TRY(inspect(output, path, overwrite, &kinds, error));
+  TRY(inspect(output, path, mode, &kinds, error));
   remove_temporary_files(output);
   return STOKER_OK;
 }

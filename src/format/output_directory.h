@@ -5,6 +5,8 @@
 
 #include "format/manifest.h"
 
+typedef enum { OUTPUT_NEW, OUTPUT_REPLACE, OUTPUT_APPEND } output_mode;
+
 typedef struct {
   const io_table *io;
   char *path, *lock_path; /* absolute */
@@ -16,9 +18,10 @@ typedef struct {
 } output_directory;
 
 /* Makes and locks the directory, and clears away the temporary files of a killed run. Refuses one
- * that holds anything else, except a data set with `overwrite`. Release it even after a failure. */
+ * that holds anything else, except a data set if the mode allows. Release it even after a failure.
+ */
 stoker_status output_claim(output_directory *output, const io_table *io, const char *path,
-                           bool overwrite, stoker_error *error);
+                           output_mode mode, stoker_error *error);
 
 /* Removes the shards that are not among these, once their manifest is committed. */
 void output_sweep(const output_directory *output, const shard_entry *kept, size_t kept_count);

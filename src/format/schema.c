@@ -1,5 +1,6 @@
 #include "format/schema.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "format/element.h"
@@ -287,6 +288,7 @@ stoker_status schema_add_class(schema *schema, size_t field, const char *name, i
   stoker_status status = list_class(own, json_string_value(json_array_get(names, *place)), error);
   if (status != STOKER_OK)
     json_array_remove(names, *place);
+  schema->growth += strlen(name) * strlen("\\u0000") + strlen(",\"\"");
   return status;
 }
 
@@ -331,6 +333,21 @@ int schema_find(const schema *schema, const char *name) {
     if (strcmp(schema->fields[i].name, name) == 0)
       return (int)i;
   return -1;
+}
+
+void schema_field_form(const schema_field *field, char *text, size_t size) {
+  const stoker_field *view = &field->view;
+  char shape[COUNT_OF(view->shape) * sizeof ", 4294967295"] = "";
+  for (int i = 0, at = 0; i < view->ndim; i++)
+    at += snprintf(shape + at, sizeof shape - at, "%s%" PRId64, i ? ", " : "", view->shape[i]);
+  if (field->type == FIELD_ARRAY)
+    snprintf(text, size, "array of %s [%s]", element_name(view->dtype), shape);
+  else if (field->type == FIELD_MASK)
+    snprintf(text, size, "mask of %s", element_name(view->dtype));
+  else if (field->type == FIELD_IMAGE && view->channels != DEFAULT_CHANNELS)
+    snprintf(text, size, "image of %d channel%s", view->channels, view->channels == 1 ? "" : "s");
+  else
+    snprintf(text, size, "%s", field->type_name);
 }
 
 const schema_field *schema_first(const schema *schema, field_type type) {

@@ -36,6 +36,7 @@ typedef struct {
   schema_field *fields;
   size_t field_count;
   uint32_t columns_size;
+  size_t growth; /* no less than the bytes that schema_add_class has added to its description */
   struct json_t *json; /* the array of fields, which owns the strings */
 } schema;
 
@@ -66,6 +67,9 @@ int64_t schema_find_class(const schema_field *field, const char *name);
 
 /* The field's number, or -1. */
 int schema_find(const schema *schema, const char *name);
+
+/* Writes the type with its members, such as "array of float32 [-1, 4]". */
+void schema_field_form(const schema_field *field, char *text, size_t size);
 
 /* The first field of this type, or NULL. */
 const schema_field *schema_first(const schema *schema, field_type type);

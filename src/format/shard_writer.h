@@ -12,7 +12,7 @@ typedef struct {
   const char *path;
   io_file file;
   bool is_open;
-  byte_span description;
+  byte_span description; /* the owner may replace it by one with more classes, before the finish */
   uint32_t number, salt, row_size;
   uint64_t records;
   uint64_t size;          /* so far, with what is pending */

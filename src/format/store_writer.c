@@ -11,9 +11,11 @@ struct store_writer {
   store_writer_options options;
   output_directory output;
   byte_buffer description;
+  size_t described_growth; /* the schema's, when the description was made */
   shard_writer shard;
   char *shard_path;
   byte_buffer finished; /* a shard_entry for each shard */
+  size_t base_count;    /* the first of them are those of the data set that is appended to */
   uint64_t finished_bytes;
   /* Paths, each with its zero, of the shards that a commit has added but no manifest names yet. */
   byte_buffer orphans;
@@ -34,6 +36,25 @@ static char *temporary_path(const store_writer *writer, size_t number) {
   return path_join(writer->output.path, name);
 }
 
+const manifest *store_writer_base(const store_writer *writer) {
+  const manifest *base = &writer->output.displaced;
+  return writer->options.append && base->json ? base : NULL;
+}
+
+static stoker_status claim(store_writer *writer, const char *path, stoker_error *error) {
+  const store_writer_options *options = &writer->options;
+  output_mode mode = options->append      ? OUTPUT_APPEND
+                     : options->overwrite ? OUTPUT_REPLACE
+                                          : OUTPUT_NEW;
+  TRY(output_claim(&writer->output, options->io, path, mode, error));
+  const manifest *base = store_writer_base(writer);
+  if (!base)
+    return STOKER_OK;
+  writer->base_count = base->shard_count;
+  return buffer_append(&writer->finished, base->shards, base->shard_count * sizeof *base->shards,
+                       error);
+}
+
 stoker_status store_writer_open(const char *path, const store_writer_options *options,
                                 store_writer **opened, stoker_error *error) {
   *opened = NULL;
@@ -41,9 +62,7 @@ stoker_status store_writer_open(const char *path, const store_writer_options *op
   if (!writer)
     return FAIL_MEMORY(error);
   writer->options = *options;
-  stoker_status status = schema_describe(options->schema, &writer->description, error);
-  if (status == STOKER_OK)
-    status = output_claim(&writer->output, options->io, path, options->overwrite, error);
+  stoker_status status = claim(writer, path, error);
   if (status == STOKER_OK)
     *opened = writer;
   else
@@ -51,27 +70,38 @@ stoker_status store_writer_open(const char *path, const store_writer_options *op
   return status;
 }
 
+static stoker_status describe(store_writer *writer, byte_span *description, stoker_error *error) {
+  writer->description.size = 0;
+  writer->described_growth = writer->options.schema->growth;
+  TRY(schema_describe(writer->options.schema, &writer->description, error));
+  *description = (byte_span){writer->description.data, writer->description.size};
+  return STOKER_OK;
+}
+
 static stoker_status begin_shard(store_writer *writer, stoker_error *error) {
+  byte_span description;
+  TRY(describe(writer, &description, error));
   free(writer->shard_path);
   if (!(writer->shard_path = temporary_path(writer, finished_count(writer))))
     return FAIL_MEMORY(error);
   return shard_writer_open(&writer->shard, writer->options.io, writer->shard_path,
-                           finished_count(writer),
-                           (byte_span){writer->description.data, writer->description.size}, error);
+                           finished_count(writer), description, error);
 }
 
 stoker_status store_writer_end_shard(store_writer *writer, stoker_error *error) {
   if (!writer->shard.is_open)
     return STOKER_OK;
   shard_entry entry;
+  TRY(describe(writer, &writer->shard.description, error));
   TRY(shard_writer_finish(&writer->shard, &entry, error));
   writer->finished_bytes += entry.bytes;
   return buffer_append(&writer->finished, &entry, sizeof entry, error);
 }
 
 stoker_status store_writer_add(store_writer *writer, record_builder *record, stoker_error *error) {
+  size_t growth = writer->options.schema->growth - writer->described_growth;
   if (writer->shard.is_open &&
-      shard_writer_size_with(&writer->shard, record) > writer->options.shard_size)
+      shard_writer_size_with(&writer->shard, record) + growth > writer->options.shard_size)
     TRY(store_writer_end_shard(writer, error));
   if (!writer->shard.is_open)
     TRY(begin_shard(writer, error));
@@ -121,16 +151,16 @@ static int write_synced(const io_table *io, const char *path, const byte_buffer 
   return failure ? failure : closing;
 }
 
-static stoker_status place_manifest(store_writer *writer, struct json_t *packs,
-                                    stoker_error *error) {
+static stoker_status place_manifest(store_writer *writer, const schema *schema,
+                                    struct json_t *packs, stoker_error *error) {
   const io_table *io = writer->options.io;
   char *from = path_join(writer->output.path, TEMPORARY_PREFIX "manifest");
   char *to = path_join(writer->output.path, MANIFEST_NAME);
   byte_buffer text = {0};
   stoker_status status = from && to ? STOKER_OK : FAIL_MEMORY(error);
   if (status == STOKER_OK)
-    status = manifest_format(writer->options.schema, finished_shards(writer),
-                             finished_count(writer), packs, &text, error);
+    status = manifest_format(schema, finished_shards(writer), finished_count(writer), packs, &text,
+                             error);
   if (status == STOKER_OK)
     status = io_status(write_synced(io, from, &text), "write", from, error);
   if (status == STOKER_OK)
@@ -158,14 +188,15 @@ static stoker_status sync_parent(const output_directory *output, stoker_error *e
   return status;
 }
 
-stoker_status store_writer_commit(store_writer *writer, struct json_t *packs, stoker_error *error) {
+stoker_status store_writer_commit(store_writer *writer, const schema *schema, struct json_t *packs,
+                                  stoker_error *error) {
   TRY(store_writer_end_shard(writer, error));
-  for (size_t i = 0; i < finished_count(writer); i++)
+  for (size_t i = writer->base_count; i < finished_count(writer); i++)
     TRY(name_shard(writer, i, error));
   TRY(sync_directory(&writer->output, error));
   if (writer->output.is_new)
     TRY(sync_parent(&writer->output, error));
-  TRY(place_manifest(writer, packs, error));
+  TRY(place_manifest(writer, schema, packs, error));
   writer->orphans.size = 0;
   writer->output.is_new = false;
   /* Until this sync, a crash could bring back the old manifest, which needs the old shards. */

@@ -29,3 +29,37 @@ bool name_claims_image(const char *name) {
   const char *dot = strrchr(name, '.');
   return dot && is_among(dot + 1, IMAGE_EXTENSIONS, COUNT_OF(IMAGE_EXTENSIONS));
 }
+
+size_t stem_length(const char *name) {
+  return name_claims_image(name) ? (size_t)(strrchr(name, '.') - name) : strlen(name);
+}
+
+static split_kind split_of_word(const char *word, size_t length) {
+  static const struct {
+    const char *word;
+    split_kind kind;
+  } WORDS[] = {
+      {"train", SPLIT_TRAIN},      {"training", SPLIT_TRAIN},        {"val", SPLIT_VALIDATION},
+      {"valid", SPLIT_VALIDATION}, {"validation", SPLIT_VALIDATION}, {"dev", SPLIT_VALIDATION},
+      {"test", SPLIT_TEST},        {"testing", SPLIT_TEST}};
+  for (size_t i = 0; i < COUNT_OF(WORDS); i++)
+    if (strlen(WORDS[i].word) == length && strncasecmp(word, WORDS[i].word, length) == 0)
+      return WORDS[i].kind;
+  return SPLIT_NONE;
+}
+
+split_kind split_named(const char *name) {
+  return split_of_word(name, strlen(name));
+}
+
+split_kind split_mentioned(const char *name) {
+  split_kind kind = SPLIT_NONE;
+  while (*name && !kind) {
+    size_t length = 0;
+    while (ascii_lower(name[length]) >= 'a' && ascii_lower(name[length]) <= 'z')
+      length++;
+    kind = split_of_word(name, length);
+    name += MAX(length, 1);
+  }
+  return kind;
+}

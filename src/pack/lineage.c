@@ -39,19 +39,22 @@ static bool shorten(char *path) {
   return true;
 }
 
-stoker_status lineage_trace(lineage *lineage, const char *path, stoker_error *error) {
+char *path_nearest(const char *path) {
   char *absolute = path_absolute(path), *real = NULL;
-  if (!absolute)
-    return FAIL_MEMORY(error);
-  while (!(real = realpath(absolute, NULL)) && errno != ENOMEM && shorten(absolute))
+  while (absolute && !(real = realpath(absolute, NULL)) && errno != ENOMEM && shorten(absolute))
     continue;
-  stoker_status status = !real && errno == ENOMEM ? FAIL_MEMORY(error) : STOKER_OK;
+  free(absolute);
+  return real || errno == ENOMEM ? real : strdup("/");
+}
+
+stoker_status lineage_trace(lineage *lineage, const char *path, stoker_error *error) {
+  char *real = path_nearest(path);
+  stoker_status status = real ? STOKER_OK : FAIL_MEMORY(error);
   for (bool more = real; more && status == STOKER_OK; more = shorten(real)) {
     struct stat directory;
     if (stat(real, &directory) == 0)
       status = lineage_push(lineage, &directory, error);
   }
   free(real);
-  free(absolute);
   return status;
 }

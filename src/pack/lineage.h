@@ -12,6 +12,10 @@ typedef struct {
   byte_buffer identities;
 } lineage;
 
+/* The real path of `path` or, if that doesn't exist, of the nearest directory around it that does.
+ * The caller frees it. NULL if memory runs out. */
+char *path_nearest(const char *path);
+
 /* Adds the directory at `path` and all that hold it, as far as they exist. */
 stoker_status lineage_trace(lineage *lineage, const char *path, stoker_error *error);
 

@@ -8,6 +8,9 @@
 typedef struct {
   char *path;     /* from the listing's root, with "/" between names */
   uint64_t place; /* whatever `read` needs to find it */
+  uint32_t order; /* in which it was listed */
+  bool is_broken; /* it can't be examined, and may be an image or a folder of them. `read` says why
+                   */
 } listed_file;
 
 typedef struct listing listing;
@@ -25,7 +28,11 @@ struct listing {
   void (*close)(listing *listing);
 };
 
-/* Both copy the path, without its empty and "." parts. List everything: litter and files that are
+/* Copies a path without its empty and "." parts, and so with no slash at either end. NULL if memory
+ * runs out. */
+char *path_tidy(const char *path);
+
+/* Both keep a tidy copy of the path. List everything: litter and files that are
  * not images are sorted out later. Of two files with one path, the later counts. */
 stoker_status listing_add_file(listing *listing, const char *path, uint64_t place,
                                stoker_error *error);

@@ -1,20 +1,43 @@
-pack_needs = [codec_dep]
+subdir('containers')
+subdir('table')
+
+pack_needs = [augment_dep, encoder_dep, table_dep, containers_needs]
 
 pack_lib = static_library(
   'pack',
   files(
+    'content.c',
+    'destination.c',
     'file_names.c',
-    'folder_scan.c',
-    'image_record.c',
+    'folder.c',
+    'folder_listing.c',
+    'folder_source.c',
+    'inputs.c',
+    'label_columns.c',
+    'label_rows.c',
     'lineage.c',
+    'listing.c',
+    'masks.c',
+    'name_index.c',
+    'name_list.c',
+    'numbering.c',
     'options.c',
     'pack.c',
     'pipeline.c',
+    'preview.c',
+    'preview_font.c',
+    'record_maker.c',
     'reporter.c',
+    'rerun.c',
+    'shrink.c',
+    'shrink_pixels.c',
     'source.c',
+    'splits.c',
+    'spool.c',
     'text.c',
     'writer.c',
   ),
+  containers_sources,
   dependencies: pack_needs,
 )
 pack_dep = declare_dependency(link_with: pack_lib, dependencies: pack_needs)

@@ -3,12 +3,52 @@
 #include "base/cpu.h"
 #include "base/options.h"
 #include "base/threads.h"
+#include "pack/shrink.h"
 
 static const stoker_pack_options DEFAULTS = {.struct_size = sizeof DEFAULTS,
                                              .shard_size = UINT64_C(256) << 20};
 
 void stoker_pack_options_init(stoker_pack_options *options, size_t size) {
   options_init(options, size, &DEFAULTS, sizeof DEFAULTS);
+}
+
+static stoker_status check_shrinking(stoker_pack_options *options, stoker_error *error) {
+  if (options->max_side < 0)
+    return REFUSE(error, "--max-side is %d. Give a number of pixels.", options->max_side);
+  if (options->quality < 0 || options->quality > BEST_QUALITY)
+    return REFUSE(error, "--quality is %d. Use 1 to %d.", options->quality, BEST_QUALITY);
+  if (options->quality && !options->max_side)
+    return REFUSE(error, "--quality is that of shrunk photos, so it needs --max-side");
+  if (options->max_side && !options->quality)
+    options->quality = DEFAULT_QUALITY;
+  return STOKER_OK;
+}
+
+static stoker_status check_sources(const stoker_pack_options *options, stoker_error *error) {
+  if (options->append && options->overwrite)
+    return REFUSE(error, "--append keeps the data set and --overwrite replaces it. Give only one.");
+  if (options->append && options->classes_from)
+    return REFUSE(error,
+                  "--append keeps the data set's own class numbers, so leave out --classes-from");
+  if (options->label_type < STOKER_LABELS_AUTO || options->label_type > STOKER_LABELS_NUMBERS)
+    return REFUSE(error, "label_type is not a stoker_label_type");
+  if (!options->labels && (options->label_separator || options->label_type))
+    return REFUSE(error, "--label-separator and --label-type need a table: give --labels");
+  for (size_t i = 0; i < options->label_column_count; i++)
+    if (!options->label_columns || !options->label_columns[i])
+      return REFUSE(error, "label column %zu has no name", i);
+  if (options->label_separator && !*options->label_separator)
+    return REFUSE(error, "--label-separator is empty. For a space, give \" \".");
+  if (options->label_separator && options->label_type == STOKER_LABELS_NUMBERS)
+    return REFUSE(error, "--label-separator parts the names of classes. Give each number a "
+                         "--label-column of its own.");
+  if (options->mask_suffix && !options->masks)
+    return REFUSE(error, "--mask-suffix needs --masks");
+  const char *paths[] = {options->labels, options->masks, options->classes_from};
+  for (size_t i = 0; i < COUNT_OF(paths); i++)
+    if (paths[i] && !*paths[i])
+      return REFUSE(error, "--labels, --masks and --classes-from can't take an empty path");
+  return STOKER_OK;
 }
 
 stoker_status pack_options_read(const stoker_pack_options *given, stoker_pack_options *options,
@@ -25,6 +65,8 @@ stoker_status pack_options_read(const stoker_pack_options *given, stoker_pack_op
   if (options->threads < 0 || options->threads > MAX_THREADS)
     return FAIL(error, STOKER_ERROR_ARGUMENT, "threads is %d. Use 1 to %d, or 0 for all cores.",
                 options->threads, MAX_THREADS);
+  TRY(check_shrinking(options, error));
+  TRY(check_sources(options, error));
   if (options->threads == 0) {
     int cores = cpu_count();
     options->threads = cores < MAX_THREADS ? cores : MAX_THREADS;

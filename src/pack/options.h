@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 
+enum { BEST_QUALITY = 100 };
+
 /* Checks the caller's options, which may be NULL, and fills in the defaults and the thread count.
  */
 stoker_status pack_options_read(const stoker_pack_options *given, stoker_pack_options *options,

@@ -3,6 +3,7 @@
 #define STOKER_PACK_PACK_H
 
 #include "io/io.h"
+#include "pack/source.h"
 
 typedef struct {
   const char *source, *out;
@@ -12,11 +13,18 @@ typedef struct {
 } pack_request;
 
 typedef struct {
+  char name[SPLIT_NAME_SIZE]; /* empty for `out` itself */
   stoker_pack_progress counts;
+  int64_t shrunk;
   size_t class_count;
-  bool was_there; /* `out` held this very data set, so nothing was written */
+  bool was_there; /* it held these very records, so nothing was written */
+} split_summary;
+
+typedef struct {
+  size_t count;
+  split_summary splits[MOST_SPLITS];
 } pack_summary;
 
-stoker_status pack_folder(const pack_request *request, pack_summary *summary, stoker_error *error);
+stoker_status pack_source(const pack_request *request, pack_summary *summary, stoker_error *error);
 
 #endif

@@ -4,22 +4,25 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "base/permutation.h"
+#include "base/random.h"
 #include "base/threads.h"
 #include "format/record_layout.h"
-#include "io/io.h"
-#include "pack/image_record.h"
 
-/* Workers may be this many files ahead, which with small images bridges the sync of a shard. */
-enum { MOST_AHEAD = 16384 };
+/* Workers may be this many items ahead, which with small images bridges the sync of a shard. Waking
+ * the taker costs as much as a small image does, so it sleeps until there are WAKING_SIZE bytes. */
+enum { MOST_AHEAD = 4096, WAKING_SIZE = 256 << 10, LEAST_SIZE = 1 << 10 };
+
+/* Keeps the stored order unrelated to a loader's with the same seed. */
+#define SHUFFLE_PURPOSE UINT64_C(0x6B636170)
 
 #define MIB ((size_t)1 << 20)
 #define BASE_BUDGET (32 * MIB)
 #define THREAD_BUDGET (80 * MIB)
 #define LARGEST_BUDGET (2048 * MIB)
-#define LARGEST_FILE (2048 * MIB)
 
 typedef struct {
-  file_result result;
+  item_result result;
   size_t charge; /* its share of `used` */
   bool is_done;
 } job;
@@ -27,22 +30,25 @@ typedef struct {
 struct pipeline {
   pipeline_options options;
   thread_pool pool;
+  pthread_mutex_t stream_mutex; /* held from claiming a stream's item until it is read */
   pthread_mutex_t mutex;
   pthread_cond_t has_room, has_result;
   size_t next_to_claim, next_to_take;
+  size_t count; /* of items. In a stream it is unknown until the end, which counts as one */
   size_t used;
+  size_t unseen; /* bytes handed in since the taker was woken */
+  int waiters;   /* workers that wait for room */
   bool is_stopping;
   size_t job_count;
-  job jobs[]; /* file n has job n % job_count */
+  job jobs[]; /* item n has job n % job_count */
 };
 
 typedef struct {
   pipeline *pipeline;
-  size_t number; /* of the file in hand */
+  size_t number; /* of the item in hand */
   job *job;
-  image_encoder *encoder;
-  byte_buffer file;
-  record_builder record;
+  source_item item;
+  record_maker maker;
   stoker_error error;
 } worker;
 
@@ -54,15 +60,21 @@ size_t pipeline_default_budget(int threads) {
 
 /* ---- Taking turns ---- */
 
+static void wait_for_room(pipeline *line) {
+  pthread_cond_signal(&line->has_result);
+  line->waiters++;
+  pthread_cond_wait(&line->has_room, &line->mutex);
+  line->waiters--;
+}
+
 /* False when there is no more to do. */
-static bool claim_file(worker *worker) {
+static bool claim_item(worker *worker) {
   pipeline *line = worker->pipeline;
-  size_t count = source_file_count(line->options.source);
   pthread_mutex_lock(&line->mutex);
-  while (!line->is_stopping && line->next_to_claim < count &&
+  while (!line->is_stopping && line->next_to_claim < line->count &&
          line->next_to_claim - line->next_to_take == line->job_count)
-    pthread_cond_wait(&line->has_room, &line->mutex);
-  bool claimed = !line->is_stopping && line->next_to_claim < count;
+    wait_for_room(line);
+  bool claimed = !line->is_stopping && line->next_to_claim < line->count;
   if (claimed) {
     worker->number = line->next_to_claim++;
     worker->job = &line->jobs[worker->number % line->job_count];
@@ -71,18 +83,19 @@ static bool claim_file(worker *worker) {
   return claimed;
 }
 
-/* Waits until the file in hand may take this many more bytes. */
-static stoker_status admit(worker *worker, size_t size) {
+/* Waits until the worker's item may take this many more bytes. */
+static stoker_status admit(void *context, size_t size, stoker_error *error) {
+  worker *worker = context;
   pipeline *line = worker->pipeline;
   pthread_mutex_lock(&line->mutex);
   while (!line->is_stopping && worker->number != line->next_to_take &&
          line->used + size > line->options.budget)
-    pthread_cond_wait(&line->has_room, &line->mutex);
+    wait_for_room(line);
   line->used += size;
   worker->job->charge += size;
   bool is_stopping = line->is_stopping;
   pthread_mutex_unlock(&line->mutex);
-  return is_stopping ? FAIL(&worker->error, STOKER_ERROR_CANCELLED, "stopped") : STOKER_OK;
+  return is_stopping ? FAIL(error, STOKER_ERROR_CANCELLED, "stopped") : STOKER_OK;
 }
 
 /* From now on the job is charged for its record alone. */
@@ -94,46 +107,19 @@ static void hand_in(worker *worker) {
   line->used = line->used - job->charge + charge;
   job->charge = charge;
   job->is_done = true;
-  bool is_awaited = worker->number == line->next_to_take;
+  line->unseen += MAX(charge, LEAST_SIZE);
+  bool must_wake =
+      line->jobs[line->next_to_take % line->job_count].is_done &&
+      (line->unseen >= WAKING_SIZE || line->waiters || line->next_to_claim == line->count);
+  if (must_wake)
+    line->unseen = 0;
   pthread_mutex_unlock(&line->mutex);
   pthread_cond_broadcast(&line->has_room);
-  if (is_awaited)
+  if (must_wake)
     pthread_cond_signal(&line->has_result);
 }
 
-/* ---- One file ---- */
-
-static stoker_status read_failure(worker *worker, int failure) {
-  error_write(&worker->error, "it can't be read: %s", strerror(failure));
-  if (!is_shortage(failure))
-    return STOKER_ERROR_SOURCE;
-  return failure == ENOMEM ? STOKER_ERROR_MEMORY : STOKER_ERROR_IO;
-}
-
-static stoker_status read_open_file(worker *worker, io_file file, uint64_t size) {
-  if (size > LARGEST_FILE)
-    return FAIL(&worker->error, STOKER_ERROR_SOURCE, "it is larger than the limit of 2 GiB");
-  TRY(admit(worker, size));
-  worker->file.size = 0;
-  TRY(buffer_reserve(&worker->file, size, &worker->error));
-  int failure = io_posix.read(&io_posix, file, 0, worker->file.data, size, &worker->file.size);
-  return failure ? read_failure(worker, failure) : STOKER_OK;
-}
-
-static stoker_status read_file(worker *worker, const char *key) {
-  char *path = path_join(worker->pipeline->options.root, key);
-  if (!path)
-    return FAIL_MEMORY(&worker->error);
-  io_file file;
-  uint64_t size;
-  int failure = io_posix.open(&io_posix, path, &file, &size);
-  free(path);
-  if (failure)
-    return read_failure(worker, failure);
-  stoker_status status = read_open_file(worker, file, size);
-  io_posix.close(&io_posix, file);
-  return status;
-}
+/* ---- One item ---- */
 
 /* Memory that a worker keeps is outside the budget, so it keeps no more than its share. */
 static bool is_large(const worker *worker) {
@@ -142,18 +128,63 @@ static bool is_large(const worker *worker) {
 }
 
 static void free_scratch(worker *worker) {
-  image_encoder_destroy(worker->encoder);
-  worker->encoder = NULL;
-  buffer_free(&worker->file);
-  record_builder_free(&worker->record);
+  item_free(&worker->item, worker->maker.schema->field_count);
+  record_maker_free(&worker->maker);
+}
+
+static stoker_status fetch_item(worker *worker) {
+  const pipeline_options *options = &worker->pipeline->options;
+  source *source = options->source;
+  TRY(item_clear(&worker->item, source->fields, source->field_count,
+                 &(content){.admit = admit, .context = worker}, &worker->error));
+  if (!source->get)
+    return source->next(source, &worker->item, &worker->error);
+  uint64_t number = worker->number;
+  if (options->pack->shuffle)
+    number = permute(random_key(options->pack->seed, SHUFFLE_PURPOSE), source->count, number);
+  return source->get(source, number, &worker->item, &worker->error);
+}
+
+/* Claims and fetches an item, and leaves the outcome in its job. False when there is no more. */
+static bool take_turn(worker *worker) {
+  pipeline *line = worker->pipeline;
+  if (line->options.source->get) {
+    bool claimed = claim_item(worker);
+    if (claimed)
+      worker->job->result.status = fetch_item(worker);
+    return claimed;
+  }
+  pthread_mutex_lock(&line->stream_mutex);
+  bool claimed = claim_item(worker);
+  stoker_status status = claimed ? worker->job->result.status = fetch_item(worker) : STOKER_OK;
+  if (status != STOKER_OK && status != STOKER_ERROR_SOURCE) {
+    pthread_mutex_lock(&line->mutex);
+    line->count = line->next_to_claim;
+    pthread_mutex_unlock(&line->mutex);
+  }
+  pthread_mutex_unlock(&line->stream_mutex);
+  return claimed;
+}
+
+static void hash_values(const worker *worker, item_result *result) {
+  for (size_t i = 0; i < worker->maker.schema->field_count; i++) {
+    const stoker_value *value = &worker->item.values[i];
+    int64_t facts[] = {value->data != NULL, value->number,   value->height,
+                       value->width,        value->channels, value->bits};
+    result->hash = hash_bytes(facts, sizeof facts, result->hash);
+    if (value->data) {
+      result->hash ^= hash_bytes(value->data, value->size, 0);
+      result->size += value->size;
+    }
+  }
 }
 
 /* A copy takes just the room that it needs while it waits, and leaves the builder warm. */
 static stoker_status keep_record(worker *worker, record_builder *kept) {
-  const record_builder *made = &worker->record;
+  const record_builder *made = &worker->maker.record;
   if (is_large(worker)) {
     *kept = *made;
-    worker->record = (record_builder){0};
+    worker->maker.record = (record_builder){0};
     return STOKER_OK;
   }
   *kept = (record_builder){.columns_size = made->columns_size, .section_at = made->section_at};
@@ -162,30 +193,42 @@ static stoker_status keep_record(worker *worker, record_builder *kept) {
   return buffer_append(&kept->body, made->body.data, made->body.size, &worker->error);
 }
 
-static stoker_status process(worker *worker, file_result *result) {
-  const pipeline_options *options = &worker->pipeline->options;
-  const source_file *file = &source_files(options->source)[worker->number];
-  TRY(read_file(worker, file->key));
-  labelled_image image = {file->key, {worker->file.data, worker->file.size}, file->label};
-  result->size = image.file.size;
-  result->hash = hash_bytes(image.file.data, image.file.size, 0);
-  if (options->hash_only)
-    return STOKER_OK;
+static stoker_status make_record(worker *worker, item_result *result) {
+  const source_item *item = &worker->item;
+  size_t memory = record_memory(&worker->maker, item->values);
+  TRY(admit(worker, MIN(memory, LARGEST_BUDGET), &worker->error));
+  stoker_status status = record_make(&worker->maker, item->key, item->values, &worker->error);
+  result->notes = worker->maker.notes;
+  const byte_buffer *names = &worker->maker.names;
+  if (status == STOKER_OK && names->size)
+    TRY(buffer_append(&result->names, names->data, names->size, &worker->error));
+  if (status == STOKER_OK)
+    return keep_record(worker, &result->record);
+  size_t field = result->notes.field;
+  if (item->origins[field])
+    error_prepend(&worker->error, "its %s %s: ", worker->maker.schema->fields[field].name,
+                  item->origins[field]);
+  return status == STOKER_ERROR_ARGUMENT ? STOKER_ERROR_SOURCE : status;
+}
 
-  size_t memory = image_encode_memory(image.file);
-  TRY(admit(worker, MIN(memory, LARGEST_BUDGET)));
-  if (!worker->encoder && !(worker->encoder = image_encoder_create()))
-    return FAIL_MEMORY(&worker->error);
-  TRY(image_record_build(worker->encoder, &image, options->how, &worker->record, &worker->error));
-  return keep_record(worker, &result->record);
+static stoker_status process(worker *worker, item_result *result) {
+  result->hash = hash_bytes(worker->item.key, strlen(worker->item.key), 0);
+  result->share = worker->item.share;
+  TRY(result->status);
+  hash_values(worker, result);
+  return worker->pipeline->options.hash_only ? STOKER_OK : make_record(worker, result);
 }
 
 static void *work(void *context) {
-  worker worker = {.pipeline = context};
-  while (claim_file(&worker)) {
-    file_result *result = &worker.job->result;
+  pipeline *line = context;
+  worker worker = {.pipeline = line,
+                   .maker = {.schema = line->options.schema,
+                             .shrinking = shrink_options_of(line->options.pack)}};
+  while (take_turn(&worker)) {
+    item_result *result = &worker.job->result;
     result->status = process(&worker, result);
-    if (result->status != STOKER_OK && !(result->cause = strdup(worker.error.message)))
+    if (result->status != STOKER_OK && (!(result->key = strdup(worker.item.key)) ||
+                                        !(result->cause = strdup(worker.error.message))))
       result->status = STOKER_ERROR_MEMORY;
     if (is_large(&worker))
       free_scratch(&worker);
@@ -200,13 +243,19 @@ static void *work(void *context) {
 stoker_status pipeline_start(const pipeline_options *options, pipeline **started,
                              stoker_error *error) {
   *started = NULL;
-  size_t job_count = MAX(MIN(source_file_count(options->source), MOST_AHEAD), 1);
+  source *source = options->source;
+  if (!source->get)
+    TRY(source->rewind(source, error));
+  size_t count = source->get ? (size_t)source->count : SIZE_MAX;
+  size_t job_count = MAX(MIN(count, MOST_AHEAD), 1);
   pipeline *line = calloc(1, sizeof *line + job_count * sizeof *line->jobs);
   if (!line)
     return FAIL_MEMORY(error);
   line->options = *options;
   line->options.threads = MIN((size_t)options->threads, job_count);
   line->job_count = job_count;
+  line->count = count;
+  pthread_mutex_init(&line->stream_mutex, NULL);
   pthread_mutex_init(&line->mutex, NULL);
   condition_init(&line->has_room);
   condition_init(&line->has_result);
@@ -219,17 +268,22 @@ stoker_status pipeline_start(const pipeline_options *options, pipeline **started
   return status;
 }
 
-file_result *pipeline_peek(pipeline *line, int64_t deadline) {
+item_result *pipeline_peek(pipeline *line, int64_t deadline) {
+  static item_result end = {.status = STOKER_END};
   pthread_mutex_lock(&line->mutex);
   job *job = &line->jobs[line->next_to_take % line->job_count];
-  while (!job->is_done && condition_wait_until(&line->has_result, &line->mutex, deadline))
+  bool is_over = line->next_to_take == line->count;
+  while (!is_over && !job->is_done &&
+         condition_wait_until(&line->has_result, &line->mutex, deadline))
     continue;
-  file_result *result = job->is_done ? &job->result : NULL;
+  item_result *result = is_over ? &end : job->is_done ? &job->result : NULL;
   pthread_mutex_unlock(&line->mutex);
   return result;
 }
 
-static void free_result(file_result *result) {
+static void free_result(item_result *result) {
+  buffer_free(&result->names);
+  free(result->key);
   free(result->cause);
   record_builder_free(&result->record);
 }
@@ -258,5 +312,6 @@ void pipeline_stop(pipeline *line) {
   pthread_cond_destroy(&line->has_room);
   pthread_cond_destroy(&line->has_result);
   pthread_mutex_destroy(&line->mutex);
+  pthread_mutex_destroy(&line->stream_mutex);
   free(line);
 }

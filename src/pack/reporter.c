@@ -6,7 +6,12 @@
 #include "base/bytes.h"
 #include "base/threads.h"
 
-enum { PROGRESS_INTERVAL = 100 * NANOSECONDS_PER_MS };
+enum {
+  PROGRESS_INTERVAL = 100 * NANOSECONDS_PER_MS,
+  MOST_EXAMPLES = 10,
+  EXAMPLE_SIZE = 256,
+  ROOM_FOR_COUNT = 40
+};
 
 void report_warning(const reporter *reporter, const char *format, ...) {
   if (!reporter->options->warn)
@@ -49,6 +54,18 @@ stoker_status report_unusable(reporter *reporter, const char *key, const char *c
   return STOKER_OK;
 }
 
+void report_peak(const reporter *reporter, uint16_t peak) {
+  if (peak == 0 || peak > INT16_MAX)
+    return;
+  unsigned limit = 1;
+  while (limit < peak)
+    limit = 2 * limit + 1;
+  report_warning(reporter,
+                 "the 16-bit images have samples only up to %u, so by their high byte they would "
+                 "load dark. Open the data set with value_range=(0, %u).",
+                 peak, limit);
+}
+
 stoker_status report_progress(reporter *reporter, stoker_error *error) {
   const stoker_pack_options *options = reporter->options;
   reporter->next_call = clock_now() + PROGRESS_INTERVAL;
@@ -59,4 +76,39 @@ stoker_status report_progress(reporter *reporter, stoker_error *error) {
 
 stoker_status report_progress_if_due(reporter *reporter, stoker_error *error) {
   return clock_now() < reporter->next_call ? STOKER_OK : report_progress(reporter, error);
+}
+
+void examples_add(examples *examples, const char *format, ...) {
+  if (examples->count++ != examples->shown || examples->shown == MOST_EXAMPLES)
+    return;
+  char example[EXAMPLE_SIZE];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(example, sizeof example, format, arguments);
+  va_end(arguments);
+  size_t room = sizeof examples->text - examples->length;
+  if (strlen(example) + ROOM_FOR_COUNT < room)
+    examples->length += snprintf(examples->text + examples->length, room, "%s%s",
+                                 examples->shown++ ? ", " : "", example);
+}
+
+const char *examples_text(examples *examples) {
+  if (examples->count > examples->shown)
+    snprintf(examples->text + examples->length, sizeof examples->text - examples->length,
+             " and %zu more", examples->count - examples->shown);
+  return examples->text;
+}
+
+stoker_status report_examples(const reporter *reporter, examples *examples, const char *noun,
+                              const char *what, stoker_error *error) {
+  if (examples->count == 0)
+    return STOKER_OK;
+  stoker_error report;
+  error_write(&report, "%zu %s%s %s: %s", examples->count, noun, plural(examples->count, "s"), what,
+              examples_text(examples));
+  if (reporter->options->strict)
+    return FAIL(error, STOKER_ERROR_SOURCE,
+                "found %s. Fix that, or pack without --strict to skip them.", report.message);
+  report_warning(reporter, "skipped %s", report.message);
+  return STOKER_OK;
 }

@@ -12,14 +12,19 @@
  * the -1 of a class. */
 typedef struct {
   char key[STOKER_KEY_SIZE];
-  /* One for each field, as for stoker_writer_add, except that a `classes` value can't be left to
-   * discovery. Their data is in `contents`, or else stays unchanged until the source is closed. */
+  /* One for each field, as for stoker_writer_add. Their data is in `contents`, or else stays
+   * unchanged until the source is closed. */
   stoker_value *values;
   content *contents; /* one for each field */
   double share;      /* optional, from `next`: how much of the stream lies behind, from 0 to 1 */
   /* Optional, for messages: where each field's value came from, if the key doesn't say. */
   const char **origins;
 } source_item;
+
+/* Gets an item ready to be filled. It starts as all zeros. Its contents get this budget. */
+stoker_status item_clear(source_item *item, const stoker_field *fields, size_t field_count,
+                         const content *budget, stoker_error *error);
+void item_free(source_item *item, size_t field_count);
 
 /* Points the field's value at `size` bytes of the item's own, for the caller to fill. */
 stoker_status item_reserve(source_item *item, size_t field, size_t size, uint8_t **bytes,
@@ -39,7 +44,10 @@ struct source {
    * by value if all are whole numbers, and else by code point. */
   const stoker_field *fields;
   size_t field_count;
-  int64_t count; /* of items. With `next` it may be -1, for unknown, and only serves progress */
+  int64_t count;   /* of items. With `next` it may be -1, for unknown, and only serves progress */
+  int64_t skipped; /* optional: files that were reported as unusable while it was opened */
+  const char
+      *place; /* optional: what keys are relative to in messages, if not the request's path */
 
   /* Gives any item, on many threads at once. */
   stoker_status (*get)(const source *source, uint64_t number, source_item *item,

@@ -1,15 +1,12 @@
 #include "pack/text.h"
 
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-#include "base/bytes.h"
 
 enum { ESCAPE_SIZE = 4 };
 
 /* The length of the UTF-8 character at `text`, or 0 if it is not one. */
-static size_t decode(const uint8_t *text, uint32_t *code) {
+static size_t decode(const uint8_t *text, size_t room, uint32_t *code) {
   static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
   *code = text[0];
   if (text[0] < 0x80)
@@ -19,7 +16,7 @@ static size_t decode(const uint8_t *text, uint32_t *code) {
   size_t size = text[0] < 0xE0 ? 2 : text[0] < 0xF0 ? 3 : 4;
   *code &= 0x7F >> size;
   for (size_t i = 1; i < size; i++) {
-    if ((text[i] & 0xC0) != 0x80)
+    if (i == room || (text[i] & 0xC0) != 0x80)
       return 0;
     *code = *code << 6 | (text[i] & 0x3F);
   }
@@ -39,7 +36,7 @@ char *text_escape(const char *text, text_escaping what) {
     return NULL;
   for (const uint8_t *from = (const uint8_t *)text; *from;) {
     uint32_t code;
-    size_t size = decode(from, &code);
+    size_t size = decode(from, SIZE_MAX, &code);
     if (size == 0 || (what == ESCAPE_INVALID_AND_CONTROLS && is_control(code))) {
       to += snprintf(to, ESCAPE_SIZE + 1, "\\x%02x", *from++);
     } else {
@@ -49,4 +46,12 @@ char *text_escape(const char *text, text_escaping what) {
   }
   *to = '\0';
   return escaped;
+}
+
+bool text_is_utf8(byte_span text) {
+  uint32_t code;
+  for (size_t at = 0, size; at < text.size; at += size)
+    if (!(size = decode(text.data + at, text.size - at, &code)))
+      return false;
+  return true;
 }

@@ -1,50 +1,47 @@
-/* stoker_writer: a data set from images that the caller hands over one by one. */
-#include <inttypes.h>
+/* stoker_writer: a data set from records that the caller hands over one by one. */
 #include <stdlib.h>
 
-#include "format/store_writer.h"
-#include "pack/image_record.h"
+#include "pack/destination.h"
 #include "pack/options.h"
+#include "pack/record_maker.h"
+#include "pack/reporter.h"
 
 typedef enum { WRITER_OPEN, WRITER_FAILED, WRITER_COMMITTED } writer_state;
 
 struct stoker_writer {
   writer_state state;
-  stoker_store how;
-  schema schema;
-  store_writer *store;
-  image_encoder *encoder;
-  record_builder record;
+  stoker_pack_options options; /* for its numbers and callbacks, as the text is the caller's */
+  destination destination;
+  record_maker maker;
   uint64_t records;
+  uint16_t peak;
 };
 
-static stoker_status set_up(stoker_writer *writer, const char *out, const char *const *classes,
-                            size_t class_count, const stoker_pack_options *given,
+static stoker_status set_up(stoker_writer *writer, const char *out, const stoker_field *fields,
+                            size_t field_count, const stoker_pack_options *given,
                             stoker_error *error) {
-  stoker_pack_options options;
-  TRY(pack_options_read(given, &options, error));
-  writer->how = options.store;
-  TRY(schema_for_folder(classes, class_count, &writer->schema, error));
-  if (!(writer->encoder = image_encoder_create()))
-    return FAIL_MEMORY(error);
-  store_writer_options storing = {&io_posix, &writer->schema, options.shard_size,
-                                  options.overwrite};
-  return store_writer_open(out, &storing, &writer->store, error);
+  destination *destination = &writer->destination;
+  TRY(pack_options_read(given, &writer->options, error));
+  if (writer->options.labels || writer->options.masks)
+    return REFUSE(error, "labels and masks name files to go with a folder of images. Give these "
+                         "records theirs as fields.");
+  writer->maker = (record_maker){.schema = &destination->schema,
+                                 .shrinking = shrink_options_of(&writer->options)};
+  TRY(destination_open(destination, &io_posix, out, fields, field_count, &writer->options, error));
+  return numbering_add(&destination->numbering, &destination->schema, error);
 }
 
-stoker_status stoker_writer_open(const char *out, const char *const *classes, size_t class_count,
+stoker_status stoker_writer_open(const char *out, const stoker_field *fields, size_t field_count,
                                  const stoker_pack_options *options, stoker_writer **writer,
                                  stoker_error *error) {
   if (writer)
     *writer = NULL;
-  if (!out || !*out || !writer || (class_count && !classes))
-    return FAIL(error, STOKER_ERROR_ARGUMENT,
-                "stoker_writer_open needs a path, the classes that it is told of, and a place for "
-                "the writer");
+  if (!out || !*out || !writer)
+    return REFUSE(error, "stoker_writer_open needs a path, and a place for the writer");
   stoker_writer *made = calloc(1, sizeof *made);
   if (!made)
     return FAIL_MEMORY(error);
-  stoker_status status = set_up(made, out, classes, class_count, options, error);
+  stoker_status status = set_up(made, out, fields, field_count, options, error);
   if (status == STOKER_OK)
     *writer = made;
   else
@@ -63,45 +60,41 @@ static stoker_status check_usable(const stoker_writer *writer, stoker_error *err
   return STOKER_OK;
 }
 
-stoker_status stoker_writer_add(stoker_writer *writer, const char *key, const void *image,
-                                size_t size, int64_t label, stoker_error *error) {
+stoker_status stoker_writer_add(stoker_writer *writer, const char *key, const stoker_value *values,
+                                stoker_error *error) {
   TRY(check_usable(writer, error));
-  if (!key || (size && !image))
-    return FAIL(error, STOKER_ERROR_ARGUMENT, "stoker_writer_add needs a key and an image");
-  size_t class_count = writer->schema.fields[FOLDER_LABEL_FIELD].class_count;
-  labelled_image labelled = {key, {image, size}, label};
-  stoker_status status =
-      label >= -1 && label < (int64_t)class_count
-          ? image_record_build(writer->encoder, &labelled, writer->how, &writer->record, error)
-          : FAIL(error, STOKER_ERROR_ARGUMENT,
-                 "its label is %" PRId64 ", but there are %zu classes. Use -1 for none.", label,
-                 class_count);
-  if (status != STOKER_OK) {
+  if (!key || !values)
+    return REFUSE(error, "stoker_writer_add needs a key, and a value for each field");
+  record_maker *maker = &writer->maker;
+  stoker_status status = record_make(maker, key, values, error);
+  if (status == STOKER_OK)
+    status = destination_add(&writer->destination, &maker->record, &maker->names, error);
+  if (status == STOKER_ERROR_SOURCE || status == STOKER_ERROR_ARGUMENT) {
     error_prepend(error, "\"%s\": ", key);
-    return status;
+  } else if (status != STOKER_OK) {
+    writer->state = WRITER_FAILED;
+  } else {
+    writer->records++;
+    writer->peak = MAX(writer->peak, maker->notes.peak);
   }
-  status = store_writer_add(writer->store, &writer->record, error);
-  writer->records += status == STOKER_OK;
-  writer->state = status == STOKER_OK ? WRITER_OPEN : WRITER_FAILED;
   return status;
 }
 
 stoker_status stoker_writer_commit(stoker_writer *writer, stoker_error *error) {
   TRY(check_usable(writer, error));
   if (writer->records == 0)
-    return FAIL(error, STOKER_ERROR_ARGUMENT,
-                "there is nothing to commit. Add at least one image first.");
-  stoker_status status = store_writer_commit(writer->store, NULL, error);
+    return REFUSE(error, "there is nothing to commit. Add at least one record first.");
+  stoker_status status = destination_commit(&writer->destination, NULL, error);
   writer->state = status == STOKER_OK ? WRITER_COMMITTED : WRITER_FAILED;
+  if (status == STOKER_OK)
+    report_peak(&(reporter){.options = &writer->options}, writer->peak);
   return status;
 }
 
 void stoker_writer_close(stoker_writer *writer) {
   if (!writer)
     return;
-  store_writer_close(writer->store);
-  image_encoder_destroy(writer->encoder);
-  record_builder_free(&writer->record);
-  schema_free(&writer->schema);
+  destination_close(&writer->destination);
+  record_maker_free(&writer->maker);
   free(writer);
 }

@@ -136,12 +136,22 @@ static void build(record_builder *builder, const made_up_record *record) {
   assert_ok(record_add_chunk(builder, (byte_span){data + 5, sizeof record->data - 5}, NULL));
 }
 
+schema folder_schema(const char *const *classes, size_t class_count) {
+  stoker_field fields[] = {{.name = "image", .type = STOKER_FIELD_IMAGE},
+                           {.name = "label",
+                            .type = STOKER_FIELD_CLASS,
+                            .classes = classes,
+                            .class_count = class_count}};
+  schema made;
+  assert_ok(schema_from_fields(fields, COUNT_OF(fields), &made, &last_error));
+  return made;
+}
+
 stoker_status write_made_up(const char *path, made_up recipe) {
-  schema schema;
-  assert_ok(schema_for_folder((const char *[]){"ant", "bee", "cat"}, 3, &schema, &last_error));
+  schema schema = folder_schema((const char *[]){"ant", "bee", "cat"}, 3);
   store_writer_options options = {recipe.io ? recipe.io : &io_posix, &schema,
                                   recipe.shard_size ? recipe.shard_size : UINT64_MAX,
-                                  recipe.overwrite};
+                                  recipe.overwrite, false};
   store_writer *writer;
   record_builder builder = {0};
   stoker_status status = store_writer_open(path, &options, &writer, &last_error);
@@ -151,7 +161,7 @@ stoker_status write_made_up(const char *path, made_up recipe) {
     status = store_writer_add(writer, &builder, &last_error);
   }
   if (status == STOKER_OK)
-    status = store_writer_commit(writer, NULL, &last_error);
+    status = store_writer_commit(writer, &schema, NULL, &last_error);
   store_writer_close(writer);
   record_builder_free(&builder);
   schema_free(&schema);

@@ -88,4 +88,7 @@ typedef struct {
 
 void watch_io(watched_io *watched, int fail_at);
 
+/* An image and a class, as a packed folder has. */
+schema folder_schema(const char *const *classes, size_t class_count);
+
 #endif

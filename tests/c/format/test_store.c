@@ -268,8 +268,7 @@ static int vast_close(const io_table *io, io_file file) {
 }
 
 static void write_vast_manifest(void) {
-  schema schema;
-  assert_ok(schema_for_folder((const char *[]){"all"}, 1, &schema, &last_error));
+  schema schema = folder_schema((const char *[]){"all"}, 1);
   assert_ok(schema_describe(&schema, &vast_description, &last_error));
   static shard_entry shards[VAST_SHARDS];
   uint64_t footer_at;

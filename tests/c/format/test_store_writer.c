@@ -132,11 +132,10 @@ static void test_directory_of_other_files_is_refused(void **state) {
 
 static void test_second_writer_is_refused_and_harms_nothing(void **state) {
   (void)state;
-  schema schema;
+  schema schema = folder_schema(NULL, 0);
   store_writer *first;
-  assert_ok(schema_for_folder(NULL, 0, &schema, &last_error));
-  assert_ok(store_writer_open("set", &(store_writer_options){&io_posix, &schema, 1, false}, &first,
-                              &last_error));
+  assert_ok(store_writer_open("set", &(store_writer_options){&io_posix, &schema, 1, false, false},
+                              &first, &last_error));
   write_text("set/.stoker-temporary-00000", "the first writer's");
   uint64_t before = directory_hash("set");
   assert_fails(write_made_up("set", NEW), STOKER_ERROR_IO, "another packer");

@@ -18,3 +18,5 @@ program = executable(
   dependencies: format_fixtures_dep,
 )
 test('file_tree', program, suite: 'pack')
+
+subdir('containers')

@@ -42,7 +42,7 @@ void write_photo(const char *path, uint64_t seed) {
 void assert_contents(const char *path, const char *expected) {
   store *store;
   assert_ok(store_open(path, &store, &last_error));
-  const schema_field *label = &store_schema(store)->fields[FOLDER_LABEL_FIELD];
+  const schema_field *label = &store_schema(store)->fields[1];
   char contents[2 * STOKER_KEY_SIZE] = "", key[STOKER_KEY_SIZE];
   for (size_t i = 0; i < label->class_count; i++)
     APPEND(contents, "%s ", label->classes[i]);
@@ -67,7 +67,7 @@ void assert_stored_file(const char *path, uint64_t record, byte_span expected) {
   assert_ok(store_find(store, record, &row, &last_error));
   assert_ok(record_open(&reader, &row.place, &last_error));
   image_info info = image_info_load(row.columns);
-  assert_ok(image_restore(&reader, FOLDER_IMAGE_FIELD, &info, &file, &last_error));
+  assert_ok(image_restore(&reader, 0, &info, &file, &last_error));
   assert_int_equal(file.size, expected.size);
   assert_memory_equal(file.data, expected.data, file.size);
   buffer_free(&file);

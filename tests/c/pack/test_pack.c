@@ -22,7 +22,7 @@ static void write_source(void) {
 static pack_summary summary;
 
 static stoker_status pack(const stoker_pack_options *options, const io_table *io) {
-  return pack_folder(&(pack_request){"in", "out", options, io, 0}, &summary, &last_error);
+  return pack_source(&(pack_request){"in", "out", options, io, 0}, &summary, &last_error);
 }
 
 static void test_threads_budget_and_place_change_no_byte(void **state) {
@@ -38,7 +38,7 @@ static void test_threads_budget_and_place_change_no_byte(void **state) {
   static const size_t budgets[] = {0, 1, 3000, 300000};
   for (size_t i = 0; i < COUNT_OF(budgets); i++) {
     options.threads = 2 + 3 * (int)i;
-    assert_ok(pack_folder(&(pack_request){"moved/", "again", &options, NULL, budgets[i]}, &summary,
+    assert_ok(pack_source(&(pack_request){"moved/", "again", &options, NULL, budgets[i]}, &summary,
                           &last_error));
     assert_int_equal(directory_hash("again"), directory_hash("out"));
     remove_tree("again");
@@ -96,7 +96,7 @@ static void test_packing_the_same_again_writes_nothing(void **state) {
   watched_io watched;
   watch_io(&watched, 0);
   assert_ok(pack(&options, &watched.table));
-  assert_true(summary.was_there);
+  assert_true(summary.splits[0].was_there);
   assert_int_equal(watched.changes, 0);
   assert_true(last_progress.packed == PHOTOS && last_progress.skipped == 1);
   assert_int_equal(last_progress.stored_bytes, first.stored_bytes);
@@ -161,7 +161,7 @@ static void test_failed_write_stops_workers_that_wait_for_room(void **state) {
   watched_io watched;
   watch_io(&watched, 9);
   assert_fails(
-      pack_folder(&(pack_request){"in", "out", &options, &watched.table, 1}, &summary, &last_error),
+      pack_source(&(pack_request){"in", "out", &options, &watched.table, 1}, &summary, &last_error),
       STOKER_ERROR_IO, "No space left");
   assert_false(exists("out"));
 }

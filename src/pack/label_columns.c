@@ -1,0 +1,348 @@
+#include "pack/label_columns.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
+
+const char *const LABEL_NAMES[] = {"label",      "labels",   "class",    "classes",
+                                   "class_name", "class_id", "category", "category_id",
+                                   "tags",       "target",   NULL};
+
+typedef enum {
+  FORM_NAMES, /* cells name classes */
+  FORM_FLAGS, /* columns name classes, and cells say yes or no */
+  FORM_NUMBERS
+} label_form;
+
+typedef struct {
+  const table *table;
+  const stoker_pack_options *options;
+  size_t *columns, count;
+  table_labels *labels;
+  byte_buffer name; /* a part of a cell */
+  stoker_error *error;
+} reading;
+
+#define REJECT(error, ...) FAIL(error, STOKER_ERROR_SOURCE, __VA_ARGS__)
+#define SAY_WHICH                                                                                  \
+  "Say which with --label-type classes or --label-type numbers (label_type= in Python)."
+
+/* ---- What cells hold ---- */
+
+static bool is_among(const char *text, const char *const *words) {
+  while (*words && strcasecmp(text, *words) != 0)
+    words++;
+  return *words;
+}
+
+static bool says_yes(const char *cell) {
+  return is_among(cell, (const char *[]){"1", "1.0", "1,0", "true", "yes", NULL});
+}
+
+static bool is_flag(const char *cell) {
+  return says_yes(cell) ||
+         is_among(cell, (const char *[]){"0", "0.0", "0,0", "-1", "false", "no", "", NULL});
+}
+
+static bool is_no_flag(const char *cell) {
+  return !is_flag(cell);
+}
+
+static bool has_point(const char *cell) {
+  return strchr(cell, '.');
+}
+
+static bool has_comma(const char *cell) {
+  return strchr(cell, ',');
+}
+
+static bool has_leading_zero(const char *cell) {
+  return cell[0] == '0' && cell[1] >= '0' && cell[1] <= '9';
+}
+
+/* The first such cell of a column, or NULL. */
+static const char *find_cell(const table *table, size_t column, bool (*is_wanted)(const char *)) {
+  for (size_t row = 0; row < table_rows(table); row++)
+    if (is_wanted(table_cell(table, row, column)))
+      return table_cell(table, row, column);
+  return NULL;
+}
+
+static bool are_all_flags(const reading *reading) {
+  for (size_t i = 0; i < reading->count; i++)
+    if (find_cell(reading->table, reading->columns[i], is_no_flag))
+      return false;
+  return true;
+}
+
+/* ---- Which columns ---- */
+
+const char *table_list_columns(const table *table, examples *list) {
+  for (size_t i = 0; i < table_columns(table); i++)
+    examples_add(list, "\"%s\"", table_column_name(table, i));
+  return examples_text(list);
+}
+
+stoker_status table_named_column(const table *table, const char *name, size_t *column,
+                                 stoker_error *error) {
+  TRY(table_find_column(table, name, column, error));
+  if (*column == TABLE_NO_COLUMN)
+    return REJECT(error, "it has no column \"%s\". Its columns are %s.", name,
+                  table_list_columns(table, &(examples){0}));
+  return STOKER_OK;
+}
+
+static void add_column(reading *reading, size_t column) {
+  for (size_t i = 0; i < reading->count; i++)
+    if (reading->columns[i] == column)
+      return;
+  reading->columns[reading->count++] = column;
+}
+
+/* pandas writes its index with no name, and reads that back as "Unnamed: 0". */
+static bool is_unnamed(const char *name) {
+  return !*name || strncmp(name, "Unnamed: ", strlen("Unnamed: ")) == 0;
+}
+
+static stoker_status choose_columns(reading *reading, size_t file_column) {
+  const table *table = reading->table;
+  const stoker_pack_options *options = reading->options;
+  size_t column;
+  for (size_t i = 0; i < options->label_column_count; i++) {
+    TRY(table_named_column(table, options->label_columns[i], &column, reading->error));
+    add_column(reading, column);
+  }
+  if (reading->count)
+    return STOKER_OK;
+
+  for (const char *const *name = LABEL_NAMES; *name; name++) {
+    TRY(table_find_column(table, *name, &column, reading->error));
+    if (column != TABLE_NO_COLUMN && column != file_column)
+      add_column(reading, column);
+  }
+  bool are_named = reading->count;
+  for (column = 0; column < table_columns(table) && !are_named; column++)
+    if (column != file_column && !is_unnamed(table_column_name(table, column)))
+      add_column(reading, column);
+  if (reading->count == 1 ||
+      (reading->count && !are_named &&
+       (options->label_type == STOKER_LABELS_NUMBERS || are_all_flags(reading))))
+    return STOKER_OK;
+  return REJECT(reading->error, "its columns are %s, and %s. Give one or more with --label-column.",
+                table_list_columns(table, &(examples){0}),
+                reading->count ? "several of them could be the labels"
+                               : "none seems to be the labels");
+}
+
+/* ---- Classes or numbers ---- */
+
+/* All of LABEL_NAMES but "target", which is as usual for a quantity. */
+static bool is_named_for_classes(const char *name) {
+  return strcasestr(name, "label") || strcasestr(name, "class") || strcasestr(name, "category") ||
+         strcasecmp(name, "tags") == 0;
+}
+
+static stoker_status guess_form(const reading *reading, size_t column, label_form *form) {
+  const table *table = reading->table;
+  const char *name = table_column_name(table, column);
+  column_kind kind = table_column_kind(table, column);
+  const char *comma = kind == COLUMN_NUMBERS ? find_cell(table, column, has_comma) : NULL;
+  bool has_fractions = comma || (kind == COLUMN_NUMBERS && find_cell(table, column, has_point));
+  if (comma && is_named_for_classes(name))
+    return REJECT(
+        reading->error,
+        "\"%s\" in the column \"%s\" could be a number or a list of classes. Say which with "
+        "--label-type numbers or --label-separator , (label_type= or label_separator= in Python).",
+        comma, name);
+  *form = has_fractions ? FORM_NUMBERS : FORM_NAMES;
+  if (has_fractions || kind == COLUMN_TEXT || find_cell(table, column, has_leading_zero) ||
+      (reading->count == 1 && (is_named_for_classes(name) || are_all_flags(reading))))
+    return STOKER_OK;
+  return REJECT(
+      reading->error,
+      "the column \"%s\" has whole numbers, which could name classes or be targets. " SAY_WHICH,
+      name);
+}
+
+static stoker_status choose_form(const reading *reading, label_form *form) {
+  const stoker_pack_options *options = reading->options;
+  *form = options->label_type == STOKER_LABELS_NUMBERS   ? FORM_NUMBERS
+          : reading->count > 1 && are_all_flags(reading) ? FORM_FLAGS
+                                                         : FORM_NAMES;
+  if (*form != FORM_NAMES || options->label_type != STOKER_LABELS_AUTO || options->label_separator)
+    return STOKER_OK;
+
+  /* Whole numbers beside fractions are targets too. */
+  bool is_seen[FORM_NUMBERS + 1] = {false};
+  stoker_status doubt = STOKER_OK;
+  for (size_t i = 0; i < reading->count; i++) {
+    stoker_status status = guess_form(reading, reading->columns[i], form);
+    is_seen[*form] |= status == STOKER_OK;
+    doubt = status == STOKER_OK ? doubt : status;
+  }
+  if (is_seen[FORM_NAMES] && is_seen[FORM_NUMBERS])
+    return REJECT(reading->error, "some of its label columns hold names, and some numbers. Choose "
+                                  "columns of one kind with --label-column.");
+  *form = is_seen[FORM_NUMBERS] ? FORM_NUMBERS : FORM_NAMES;
+  return is_seen[FORM_NUMBERS] ? STOKER_OK : doubt;
+}
+
+/* ---- The values ---- */
+
+static stoker_status end_row(const reading *reading, size_t end) {
+  return buffer_append(&reading->labels->ends, &end, sizeof end, reading->error);
+}
+
+static stoker_status copy_numbers(const reading *reading, size_t place, double *numbers) {
+  const table *table = reading->table;
+  size_t column = reading->columns[place];
+  TRY(table_numbers(table, column, numbers, reading->error));
+  for (size_t row = 0; row < table_rows(table); row++) {
+    if (fabs(numbers[row]) > FLT_MAX)
+      return REJECT(reading->error, "line %zu: %s is too large for a float32",
+                    table_line(table, row), table_cell(table, row, column));
+    ((float *)reading->labels->values.data)[row * reading->count + place] = (float)numbers[row];
+  }
+  return STOKER_OK;
+}
+
+static stoker_status read_numbers(const reading *reading) {
+  table_labels *labels = reading->labels;
+  size_t rows = table_rows(reading->table), row_size = reading->count * sizeof(float);
+  labels->field = (stoker_field){.type = STOKER_FIELD_ARRAY,
+                                 .dtype = STOKER_DTYPE_FLOAT32,
+                                 .ndim = reading->count > 1,
+                                 .shape = {(int64_t)reading->count}};
+  TRY(buffer_reserve(&labels->values, rows * row_size, reading->error));
+  for (size_t row = 0; row < rows; row++)
+    TRY(end_row(reading, labels->values.size += row_size));
+  double *numbers = calloc(rows + 1, sizeof *numbers);
+  stoker_status status = numbers ? STOKER_OK : FAIL_MEMORY(reading->error);
+  for (size_t i = 0; i < reading->count && status == STOKER_OK; i++)
+    status = copy_numbers(reading, i, numbers);
+  free(numbers);
+  return status;
+}
+
+static stoker_status read_flags(const reading *reading) {
+  const table *table = reading->table;
+  table_labels *labels = reading->labels;
+  for (size_t i = 0; i < reading->count; i++) {
+    const char *name = table_column_name(table, reading->columns[i]);
+    if (name_list_find(&labels->classes, name) >= 0)
+      return REJECT(reading->error, "two of its columns are named \"%s\"", name);
+    TRY(name_list_add(&labels->classes, name, reading->error));
+  }
+  for (size_t row = 0; row < table_rows(table); row++) {
+    for (uint32_t place = 0; place < reading->count; place++)
+      if (says_yes(table_cell(table, row, reading->columns[place])))
+        TRY(buffer_append(&labels->values, &place, sizeof place, reading->error));
+    TRY(end_row(reading, labels->values.size));
+  }
+  return STOKER_OK;
+}
+
+typedef stoker_status name_visitor(const reading *reading, const char *name);
+
+static stoker_status visit_part(reading *reading, const char *part, const char *end,
+                                name_visitor *visit) {
+  while (part < end && *part == ' ')
+    part++;
+  while (part < end && end[-1] == ' ')
+    end--;
+  if (part == end)
+    return STOKER_OK;
+  reading->name.size = 0;
+  TRY(buffer_append(&reading->name, part, end - part, reading->error));
+  TRY(buffer_append(&reading->name, "", 1, reading->error));
+  return visit(reading, (const char *)reading->name.data);
+}
+
+static stoker_status visit_names(reading *reading, size_t row, name_visitor *visit) {
+  const char *separator = reading->options->label_separator;
+  for (size_t i = 0; i < reading->count; i++) {
+    const char *part = table_cell(reading->table, row, reading->columns[i]);
+    for (const char *end; separator && (end = strstr(part, separator));
+         part = end + strlen(separator))
+      TRY(visit_part(reading, part, end, visit));
+    TRY(visit_part(reading, part, part + strlen(part), visit));
+  }
+  return STOKER_OK;
+}
+
+static stoker_status note_class(const reading *reading, const char *name) {
+  return name_list_add(&reading->labels->classes, name, reading->error);
+}
+
+static size_t row_start(const table_labels *labels, size_t row) {
+  return row ? ((const size_t *)labels->ends.data)[row - 1] : 0;
+}
+
+/* Keeps the unfinished row sorted and without repeats, so that equal rows have equal bytes. */
+static stoker_status insert_place(const reading *reading, const char *name) {
+  table_labels *labels = reading->labels;
+  byte_buffer *values = &labels->values;
+  uint32_t place = name_list_find(&labels->classes, name);
+  size_t at = row_start(labels, labels->ends.size / sizeof(size_t));
+  while (at < values->size && load_u32(values->data + at) < place)
+    at += sizeof place;
+  if (at < values->size && load_u32(values->data + at) == place)
+    return STOKER_OK;
+  TRY(buffer_reserve(values, values->size + sizeof place, reading->error));
+  memmove(values->data + at + sizeof place, values->data + at, values->size - at);
+  store_u32(values->data + at, place);
+  values->size += sizeof place;
+  return STOKER_OK;
+}
+
+static stoker_status read_names(reading *reading) {
+  for (size_t row = 0; row < table_rows(reading->table); row++)
+    TRY(visit_names(reading, row, note_class));
+  name_list_sort(&reading->labels->classes, 0, BY_VALUE);
+  for (size_t row = 0; row < table_rows(reading->table); row++) {
+    TRY(visit_names(reading, row, insert_place));
+    TRY(end_row(reading, reading->labels->values.size));
+  }
+  return STOKER_OK;
+}
+
+static stoker_status read_labels(reading *reading, size_t file_column) {
+  table_labels *labels = reading->labels;
+  label_form form;
+  TRY(choose_columns(reading, file_column));
+  TRY(choose_form(reading, &form));
+  TRY(buffer_reserve(&labels->values, 0, reading->error));
+  if (form == FORM_NUMBERS)
+    return read_numbers(reading);
+  TRY(form == FORM_FLAGS ? read_flags(reading) : read_names(reading));
+  bool is_single = reading->count == 1 && !reading->options->label_separator;
+  labels->field = (stoker_field){.type = is_single ? STOKER_FIELD_CLASS : STOKER_FIELD_CLASSES,
+                                 .classes = name_list_names(&labels->classes),
+                                 .class_count = name_list_count(&labels->classes)};
+  return STOKER_OK;
+}
+
+stoker_status table_labels_read(table_labels *labels, const table *table, size_t file_column,
+                                const stoker_pack_options *options, stoker_error *error) {
+  reading reading = {.table = table,
+                     .options = options,
+                     .labels = labels,
+                     .error = error,
+                     .columns = calloc(table_columns(table), sizeof(size_t))};
+  stoker_status status = reading.columns ? read_labels(&reading, file_column) : FAIL_MEMORY(error);
+  buffer_free(&reading.name);
+  free(reading.columns);
+  return status;
+}
+
+byte_span table_labels_of(const table_labels *labels, size_t row) {
+  size_t start = row_start(labels, row);
+  return (byte_span){labels->values.data + start, row_start(labels, row + 1) - start};
+}
+
+void table_labels_free(table_labels *labels) {
+  name_list_free(&labels->classes);
+  buffer_free(&labels->values);
+  buffer_free(&labels->ends);
+}

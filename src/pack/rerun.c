@@ -1,0 +1,86 @@
+#include "pack/rerun.h"
+
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "format/json.h"
+#include "format/shard_reader.h"
+#include "pack/options.h"
+
+stoker_status run_describe(const stoker_pack_options *options, const schema *fields, int64_t items,
+                           json_t **run, stoker_error *error) {
+  byte_buffer description = {0};
+  stoker_status status = schema_describe(fields, &description, error);
+  uint64_t hash = hash_bytes(description.data, description.size, 0);
+  buffer_free(&description);
+  TRY(status);
+  *run = json_pack("{ss, sI, so, si, si, so, sI}",                                          //
+                   "store", pack_store_name(options->store),                                //
+                   "shard_size", (json_int_t)options->shard_size,                           //
+                   "shuffle", options->shuffle ? hash_to_json(options->seed) : json_null(), //
+                   "max_side", options->max_side, "quality", options->quality,              //
+                   "fields", hash_to_json(hash), "files", (json_int_t)items);
+  return *run ? STOKER_OK : FAIL_MEMORY(error);
+}
+
+stoker_status run_set_hash(json_t *run, uint64_t hash, stoker_error *error) {
+  return json_object_set_new(run, "source", hash_to_json(hash)) ? FAIL_MEMORY(error) : STOKER_OK;
+}
+
+stoker_status run_set_records(json_t *run, int64_t records, stoker_error *error) {
+  return json_object_set_new(run, "records", json_integer(records)) ? FAIL_MEMORY(error)
+                                                                    : STOKER_OK;
+}
+
+static bool agrees(json_t *run, const json_t *earlier) {
+  const char *name;
+  json_t *value;
+  json_object_foreach(run, name, value) {
+    if (!json_equal(value, json_object_get(earlier, name)))
+      return false;
+  }
+  return true;
+}
+
+int64_t run_find(const store *store, json_t *run, bool may_be_part) {
+  const manifest *manifest = store_manifest(store);
+  for (size_t i = 0; i < json_array_size(manifest->packs); i++) {
+    const json_t *earlier = json_array_get(manifest->packs, i);
+    uint64_t records;
+    if (agrees(run, earlier) && member_count(earlier, "records", manifest->records, &records) &&
+        (may_be_part || records == manifest->records))
+      return (int64_t)records;
+  }
+  return -1;
+}
+
+bool store_has_all_shards(store *store) {
+  for (size_t i = 0; i < store_manifest(store)->shard_count; i++)
+    if (shard_load(store_shard(store, i), NULL) != STOKER_OK)
+      return false;
+  return true;
+}
+
+static int compare_hashes(const void *left, const void *right) {
+  uint64_t a = load_u64(left), b = load_u64(right);
+  return (a > b) - (a < b);
+}
+
+stoker_status keys_gather(store *store, byte_buffer *hashes, stoker_error *error) {
+  char key[STOKER_KEY_SIZE];
+  for (uint64_t record = 0; record < store_size(store); record++) {
+    TRY(store_key(store, record, key, error));
+    uint64_t hash = hash_bytes(key, strlen(key), 0);
+    TRY(buffer_append(hashes, &hash, sizeof hash, error));
+  }
+  if (hashes->size)
+    qsort(hashes->data, hashes->size / sizeof(uint64_t), sizeof(uint64_t), compare_hashes);
+  return STOKER_OK;
+}
+
+bool keys_have(const byte_buffer *hashes, byte_span key) {
+  if (hashes->size == 0)
+    return false;
+  uint64_t hash = hash_bytes(key.data, key.size, 0);
+  return bsearch(&hash, hashes->data, hashes->size / sizeof hash, sizeof hash, compare_hashes);
+}

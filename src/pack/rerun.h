@@ -1,0 +1,26 @@
+/* Tells whether a data set already holds what a run would pack, by the objects in its manifest's
+ * `packs`. */
+#ifndef STOKER_PACK_RERUN_H
+#define STOKER_PACK_RERUN_H
+
+#include "format/store.h"
+
+/* Makes a run's object from all that decides its records' bytes, but for the items themselves. */
+stoker_status run_describe(const stoker_pack_options *options, const schema *fields, int64_t items,
+                           struct json_t **run, stoker_error *error);
+
+/* Both add a member: the hash of the items, and then how many of them became records. */
+stoker_status run_set_hash(struct json_t *run, uint64_t hash, stoker_error *error);
+stoker_status run_set_records(struct json_t *run, int64_t records, stoker_error *error);
+
+/* The records of an earlier run that agrees with what is known of this one, or -1. Unless
+ * `may_be_part`, they must be all that the data set has. */
+int64_t run_find(const store *store, struct json_t *run, bool may_be_part);
+
+bool store_has_all_shards(store *store);
+
+/* The hashes of a data set's keys, to notice records that are appended a second time. */
+stoker_status keys_gather(store *store, byte_buffer *hashes, stoker_error *error);
+bool keys_have(const byte_buffer *hashes, byte_span key);
+
+#endif
