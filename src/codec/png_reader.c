@@ -56,8 +56,6 @@ static stoker_status read_header(png_reader *reader, stoker_error *error) {
   png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
   png_set_chunk_malloc_max(png, 0);
   png_read_info(png, reader->trap.header);
-  read_format(png, reader->trap.header, &reader->format);
-  reader->interlaced = png_get_interlace_type(png, reader->trap.header) != PNG_INTERLACE_NONE;
   return STOKER_OK;
 }
 
@@ -68,6 +66,9 @@ stoker_status png_reader_open(png_reader *reader, byte_span file, stoker_status 
   reader->next_row = 0;
   TRY(png_trap_open(&reader->trap, false, refusal, error));
   TRY(read_header(reader, error));
+  png_structp png = reader->trap.png; /* asking it for what it has read can't fail */
+  read_format(png, reader->trap.header, &reader->format);
+  reader->interlaced = png_get_interlace_type(png, reader->trap.header) != PNG_INTERLACE_NONE;
   return check_image_size(reader->format.width, reader->format.height, refusal, error);
 }
 

@@ -14,19 +14,17 @@ static void test_other_files_are_refused_with_what_they_are(void **state) {
     byte_span file;
     const char *cause;
   } files[] = {{SPAN(""), "the file is empty"},
-               {SPAN("RIFF\0\0\0\0WEBPVP8 "), "WebP is not supported"},
-               {SPAN("II*\0\x08\0\0\0"), "TIFF is not supported"},
-               {SPAN("MM\0*\0\0\0\x08"), "TIFF is not supported"},
-               {SPAN("GIF89a"), "GIF is not supported"},
-               {SPAN("BM\x36\0\0\0"), "BMP is not supported"},
-               {SPAN("P6\n1 1\n255\n"), "PNM is not supported"},
+               {SPAN("RIFF\0\0\0\0WEBPVP8 "), "the WebP's header is malformed"},
+               {SPAN("II*\0\x10\0\0\0CR"), "camera raw is not supported"},
+               {SPAN("BMW,Audi,Volvo,Fiat,Kia"), "not a JPEG, PNG"},
+               {SPAN("P7\nWIDTH 1"), "PAM is not supported"},
                {SPAN("\0\0\0\030ftypheic"), "HEIC is not supported"},
                {SPAN("\0\0\0\030ftypavif"), "AVIF is not supported"},
                {SPAN("<!DOCTYPE html>"), "HTML"},
                {SPAN("version https://git-lfs"), "git lfs pull"},
                {SPAN("\x89PNG\n\x1A\n"), "signature is damaged"},
-               {SPAN("\xFF"), "not a JPEG or a PNG"},
-               {SPAN("some text"), "not a JPEG or a PNG"}};
+               {SPAN("\xFF"), "not a JPEG, PNG"},
+               {SPAN("some text"), "not a JPEG, PNG"}};
   for (size_t i = 0; i < COUNT_OF(files); i++)
     expect_refusal(files[i].file, files[i].cause);
 }
