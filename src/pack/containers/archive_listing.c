@@ -1,7 +1,5 @@
 #include "pack/containers/archive_listing.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <zlib.h>
 
@@ -30,6 +28,7 @@ typedef struct {
 typedef struct {
   archive_listing *listed;
   uint32_t archive;
+  bool has_several;
   char *folder; /* that stands for the archive */
   byte_buffer links;
   size_t readable, encrypted;
@@ -172,11 +171,13 @@ static stoker_status list_archive(lister *lister, stoker_error *error) {
   volume *archive = &shelf_volumes(archives)[lister->archive];
   free(lister->folder);
   lister->folder =
-      strndup(archive->name, shelf_count(archives) > 1 ? archive_stem_size(archive->name) : 0);
+      strndup(archive->name, lister->has_several ? archive_stem_size(archive->name) : 0);
   if (!lister->folder)
     return FAIL_MEMORY(error);
   TRY(shelf_inflate(archives, archive, error));
-  if (archive->kind != KIND_ZIP)
+  if (archive->kind == KIND_TABLE)
+    return add_member(lister, &(archive_member){.size = archive->size}, archive->name, error);
+  if (archive->kind == KIND_TAR)
     return tar_visit(archive, archives->request->reporter, list_member, lister, error);
   lister->readable = lister->encrypted = 0;
   TRY(zip_visit(archive, list_member, lister, error));
@@ -203,7 +204,12 @@ static stoker_status add_links(lister *lister, stoker_error *error) {
 }
 
 static stoker_status list_all(lister *lister, stoker_error *error) {
-  for (; lister->archive < shelf_count(&lister->listed->archives); lister->archive++)
+  const shelf *files = &lister->listed->archives;
+  size_t archives = 0;
+  for (size_t i = 0; i < shelf_count(files); i++)
+    archives += shelf_volumes(files)[i].kind != KIND_TABLE;
+  lister->has_several = archives > 1;
+  for (; lister->archive < shelf_count(files); lister->archive++)
     TRY(list_archive(lister, error));
   return lister->links.size ? add_links(lister, error) : STOKER_OK;
 }

@@ -6,7 +6,7 @@
 #include "pack/listing.h"
 
 /* Takes over a shelf of archives, and leaves it empty. Each of several is a folder, named as the
- * archive is without its extension. */
+ * archive is without its extension. A KIND_TABLE among them is listed as a file. */
 stoker_status archive_list(shelf *archives, listing **listed, stoker_error *error);
 
 bool archive_has_images(const listing *listed);

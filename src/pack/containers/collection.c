@@ -5,7 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "pack/containers/splits.h"
+#include "pack/containers/file_splits.h"
+
+enum { STATE_ALIGNMENT = 128 }; /* that of libbson's iterators */
 
 typedef struct {
   source source;
@@ -31,8 +33,10 @@ static stoker_status cursor_enter(cursor *cursor, volume *volume, stoker_error *
   const record_format *format = cursor->collection->format;
   cursor->volume = volume;
   cursor->number = 0;
-  if (!(cursor->state = calloc(1, MAX(format->state_size, 1))))
+  size_t size = round_up(MAX(format->state_size, 1), STATE_ALIGNMENT);
+  if (!(cursor->state = aligned_alloc(STATE_ALIGNMENT, size)))
     return FAIL_MEMORY(error);
+  memset(cursor->state, 0, size);
   TRY(stream_open(volume, &cursor->stream, error));
   return format->begin ? format->begin(cursor, error) : STOKER_OK;
 }
@@ -190,7 +194,7 @@ static stoker_status add_source(collection *collection, const char *split, sourc
 
 static stoker_status add_sources(collection *collection, source_set *sources, stoker_error *error) {
   split_list splits;
-  TRY(splits_find(&collection->files, &splits, error));
+  TRY(shelf_find_splits(&collection->files, &splits, error));
   if (!(collection->layout = calloc(1, MAX(collection->format->layout_size, 1))))
     return FAIL_MEMORY(error);
   TRY(collection->format->survey(collection, error));

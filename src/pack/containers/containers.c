@@ -38,6 +38,10 @@ static bool is_archive(volume_kind kind) {
   return kind == KIND_ZIP || kind == KIND_TAR;
 }
 
+static bool is_listed(volume_kind kind) {
+  return is_archive(kind) || kind == KIND_TABLE;
+}
+
 static bool is_companion(volume_kind kind) {
   return kind == KIND_IDX_LABELS || kind == KIND_CIFAR_NAMES;
 }
@@ -197,7 +201,7 @@ static stoker_status open_shelf(shelf *files, int depth, source_set *sources, li
     return open_records(files, sources, error);
   if (!find_where(files, is_archive) || depth > DEEPEST_NESTING)
     return refuse_near_miss(files, error);
-  TRY(keep_only(files, is_archive, NULL, error));
+  TRY(keep_only(files, is_listed, NULL, error));
   TRY(archive_list(files, archive, error));
   if (archive_has_images(*archive))
     return STOKER_OK;

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "pack/containers/file_splits.h"
 #include "pack/containers/formats.h"
 #include "pack/containers/labels.h"
-#include "pack/containers/splits.h"
 
 enum { TYPE_AT = 2, RANK_AT = 3, MAGIC_SIZE = 4, UNSIGNED_BYTE = 8, LAST_TYPE = 14 };
 enum { LABELS_RANK = 1, GRAY_RANK = 3, COLOUR_RANK = 4, LONGEST_SIDE = UINT16_MAX };

@@ -66,6 +66,9 @@ static volume_kind kind_by_name(const volume *unknown, const shelf *known) {
                {"*idx1-ubyte.gz", KIND_IDX_LABELS},
                {"data_batch_?.bin", KIND_CIFAR10},
                {"test_batch.bin", KIND_CIFAR10}};
+  const char *table = known->request->options->labels;
+  if (table && text_ends_with(table, volume_file_name(unknown)))
+    return KIND_TABLE;
   for (size_t i = 0; i < COUNT_OF(NAMES); i++)
     if (fnmatch(NAMES[i].pattern, volume_file_name(unknown), FNM_CASEFOLD) == 0)
       return NAMES[i].kind;
@@ -92,7 +95,7 @@ static stoker_status recognise_each(shelf *files, byte_buffer *head, shelf *know
 
 stoker_status recognise_all(shelf *files, stoker_error *error) {
   byte_buffer head = {0};
-  shelf known = {0};
+  shelf known = {.request = files->request};
   stoker_status status = recognise_each(files, &head, &known, error);
   shelf_free(&known);
   buffer_free(&head);

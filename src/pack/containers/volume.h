@@ -16,6 +16,7 @@ typedef enum {
   KIND_UNKNOWN,
   KIND_ZIP,
   KIND_TAR,
+  KIND_TABLE, /* the one that --labels names */
   KIND_WEBDATASET,
   KIND_TFRECORD,
   KIND_BSON,

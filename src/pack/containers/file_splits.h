@@ -1,6 +1,6 @@
 /* Tells training, validation and test files apart by their names. */
-#ifndef STOKER_PACK_CONTAINERS_SPLITS_H
-#define STOKER_PACK_CONTAINERS_SPLITS_H
+#ifndef STOKER_PACK_CONTAINERS_FILE_SPLITS_H
+#define STOKER_PACK_CONTAINERS_FILE_SPLITS_H
 
 #include "pack/containers/volume.h"
 
@@ -13,6 +13,6 @@ typedef struct {
 const char *split_of(const char *path);
 
 /* Gives several splits, or the one name "". Fails if only some of the files are of a split. */
-stoker_status splits_find(const shelf *files, split_list *splits, stoker_error *error);
+stoker_status shelf_find_splits(const shelf *files, split_list *splits, stoker_error *error);
 
 #endif

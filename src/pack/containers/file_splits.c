@@ -1,4 +1,4 @@
-#include "pack/containers/splits.h"
+#include "pack/containers/file_splits.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -35,7 +35,7 @@ static const volume *find_in_split(const shelf *files, const char *split) {
   return NULL;
 }
 
-stoker_status splits_find(const shelf *files, split_list *splits, stoker_error *error) {
+stoker_status shelf_find_splits(const shelf *files, split_list *splits, stoker_error *error) {
   splits->count = 0;
   for (size_t i = 0; i < COUNT_OF(SPLITS); i++)
     if (find_in_split(files, SPLITS[i]))
