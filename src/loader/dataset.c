@@ -118,6 +118,10 @@ int64_t stoker_dataset_size(const stoker_dataset *dataset) {
   return dataset->size;
 }
 
+uint64_t stoker_dataset_fingerprint(const stoker_dataset *dataset) {
+  return dataset->fingerprint;
+}
+
 stoker_status dataset_check_index(const stoker_dataset *dataset, int64_t index,
                                   stoker_error *error) {
   if (index < 0 || index >= dataset->size)

@@ -144,6 +144,8 @@ stoker_status stoker_loader_create(const stoker_dataset *dataset,
   stoker_loader_options known = default_options;
   TRY(options_read(&known, sizeof known, options, error));
   TRY(check_options(&known, error));
+  if (known.device_index == -1)
+    known.device_index = known.device == STOKER_DEVICE_CUDA ? cuda_current_index() : 0;
   stoker_loader *made = calloc(1, sizeof *made);
   if (!made)
     return FAIL_MEMORY(error);
