@@ -45,7 +45,7 @@ class Assembly:
         """For the batch that comes after `state`, or else batch `number` of that state's epoch."""
         if not self._listed and not self._viewed:
             return tensors
-        indices = []
+        indices: list[int] = []
         if self._indexer:
             self._indexer.move(lib.stoker_loader_restore, state.encode())
             batch = self._indexer.next() if number is None else self._indexer.batch(number)

@@ -106,10 +106,17 @@ def _pil_samples(image: Any) -> Array:
     return image_samples(array.astype(np.uint16) if fits_16_bits else array)
 
 
-def _image(value: Any) -> Members:
+def _image(must_be_gray: bool, value: Any) -> Members:
     if is_pil_image(value):
-        return _pixels(_pil_samples(_loaded(value)))
-    return _file(value) or _pixels(image_samples(value))
+        members = _pixels(_pil_samples(_loaded(value)))
+    else:
+        members = _file(value) or _pixels(image_samples(value))
+    if must_be_gray and members.get("channels", 1) > 2:
+        raise ValueError(
+            "it has colour, but would be loaded as gray, as the first item is. State the channels, "
+            "as in fields={'image': stoker.Field('image', channels=3)}"
+        )
+    return members
 
 
 def _mask_samples(value: Any) -> Array:
@@ -210,10 +217,11 @@ def _bytes(value: Any) -> Members:
     return {} if value is None else _data(bytes(value))
 
 
-def _converter(field: Field) -> Callable[[Any], Members]:
+def converter(field: Field, is_stated: bool) -> Callable[[Any], Members]:
+    """A function from a value to members, which keep what they point at alive."""
     places = {name: place for place, name in enumerate(field.classes)}
     by_kind: dict[str, Callable[[Any], Members]] = {
-        "image": _image,
+        "image": functools.partial(_image, field.channels == 1 and not is_stated),
         "mask": functools.partial(_mask, field),
         "class": functools.partial(_class, places),
         "classes": functools.partial(_classes, places),
@@ -223,8 +231,3 @@ def _converter(field: Field) -> Callable[[Any], Members]:
         "bytes": _bytes,
     }
     return _arguments.choice("a field's kind", field.kind, by_kind)
-
-
-def converters(fields: Mapping[str, Field]) -> dict[str, Callable[[Any], Members]]:
-    """For each field, a function from a value to members, which keep what they point at alive."""
-    return {name: _converter(field) for name, field in fields.items()}

@@ -69,7 +69,10 @@ def _sampling(dataset: Dataset, weights: object, epoch_size: int | None) -> Opti
     }
 
 
-def _one_hot(one_hot: object, num_classes: int | None) -> int:
+def _one_hot(one_hot: object, num_classes: int | None, dataset: Dataset) -> int:
+    label = dataset.fields.get("label")
+    if one_hot and label and label.kind not in ("class", "classes", "integer"):
+        raise ValueError(f"one_hot needs a class or an integer for each record, not {label}")
     if isinstance(one_hot, bool | np.bool_):
         return num_classes or (_ALL_CLASSES if one_hot else 0)
     width = _arguments.integer("one_hot", one_hot, 1)
@@ -169,7 +172,7 @@ class Loader:
         options = {
             **self._order,
             **self._augmentation.options(steps),
-            "one_hot": _one_hot(one_hot, steps.num_classes),
+            "one_hot": _one_hot(one_hot, steps.num_classes, dataset),
             "dtype": _dtype(steps.dtype if dtype is None else dtype),
             "layout": _arguments.choice("layout", layout, _LAYOUTS),
             "device": device_kind,

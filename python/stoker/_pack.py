@@ -7,47 +7,12 @@ from typing import Any, Literal
 from stoker import _arguments, _writer
 from stoker._dataset import Dataset
 from stoker._fields import Field
-from stoker._library import CData, default_options, failure, ffi, lib, pack_library, printable, text
+from stoker._hooks import Hooks
+from stoker._library import CData, call, default_options, ffi, lib, pack_library
 from stoker._progress import Progress
 
 _STORES = {"fast": lib.STOKER_STORE_FAST, "original": lib.STOKER_STORE_ORIGINAL}
 _LABEL_TYPES = {"classes": lib.STOKER_LABELS_CLASSES, "numbers": lib.STOKER_LABELS_NUMBERS}
-
-
-def _run(source: bytes, out: bytes, options: CData, progress: Progress) -> list[str]:
-    """Gives the splits that are in `out`. An empty name stands for `out` itself."""
-    # An exception can't pass through C. One from a callback, such as Ctrl-C, cancels the packing
-    # and is raised afterwards.
-    raised: list[BaseException] = []
-    splits: list[str] = []
-
-    def keep(_type: object, exception: BaseException, _traceback: object) -> None:
-        raised.append(exception)
-
-    def on_progress(_context: CData, counts: CData) -> bool:
-        progress.update(counts)
-        return bool(raised)
-
-    def on_warning(_context: CData, message: CData) -> None:
-        progress.warn(printable(message))
-
-    def on_done(_context: CData, split: CData, _counts: CData) -> None:
-        splits.append(text(split))
-
-    callbacks = (
-        ffi.callback(ffi.typeof(options.progress), on_progress, error=1, onerror=keep),
-        ffi.callback(ffi.typeof(options.warn), on_warning, onerror=keep),
-        ffi.callback(ffi.typeof(options.done), on_done, onerror=keep),
-    )
-    options.progress, options.warn, options.done = callbacks
-    error = ffi.new("stoker_error *")
-    status = pack_library().stoker_pack(source, out, options, error)
-    progress.finish(succeeded=status == lib.STOKER_OK)
-    if raised:
-        raise raised[0]
-    if status != lib.STOKER_OK:
-        raise failure(status, error)
-    return splits
 
 
 def _set_file_options(options: CData, given: Mapping[str, Any], kept: list[CData]) -> None:
@@ -143,6 +108,7 @@ def pack(
         options.quality = _arguments.integer("quality", quality, 1, 100)
     options.threads = _arguments.count_or_automatic("threads", threads)
     display = Progress(_arguments.flag("progress", progress))
+    hooks = Hooks(options, display)
     out = _arguments.path("out", out)
     for_files = {
         "labels": labels,
@@ -160,13 +126,15 @@ def pack(
             if classes is not None:
                 raise ValueError("give classes or classes_from, not both")
             classes = Dataset(classes_from).classes
-        _writer.write(source, out, options, fields, classes, display)
+        with hooks:
+            _writer.write(source, out, options, fields, classes, display)
         return Dataset(out)
 
     _refuse("a path", {"fields": fields, "classes": classes})
     kept: list[CData] = []
     _set_file_options(options, {**for_files, "classes_from": classes_from}, kept)
-    splits = _run(_arguments.path("source", source), out, options, display)
-    if not any(splits):
+    with hooks:
+        call(pack_library().stoker_pack, _arguments.path("source", source), out, options)
+    if not any(hooks.splits):
         return Dataset(out)
-    return {split: Dataset(os.path.join(os.fsdecode(out), split)) for split in splits}
+    return {split: Dataset(os.path.join(os.fsdecode(out), split)) for split in hooks.splits}

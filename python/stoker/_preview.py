@@ -46,7 +46,7 @@ def _caption(dataset: Dataset, index: int) -> str:
         name = field.classes[label]
         return name if name == str(label) else f"{label}: {name}"
     if field.kind == "classes":
-        return ", ".join(field.classes[place] for place in np.flatnonzero(label))
+        return ", ".join(field.classes[place] for place in np.flatnonzero(label).tolist())
     if field.kind == "array":
         return " ".join(f"{number:.4g}" for number in np.ravel(label)[:_NUMBERS_IN_A_CAPTION])
     return str(label)

@@ -12,6 +12,10 @@ _STAGES = {
 }
 
 
+def _row(name: str, seconds: float, share: float, whole: str) -> str:
+    return f"  {name:<11}{seconds:9.2f} s {share:5.0%} of {whole}"
+
+
 class Stats(dict[str, Any]):
     """Counts and times. Printed, it says what limits the loop and what to change."""
 
@@ -23,16 +27,12 @@ class Stats(dict[str, Any]):
         stages = {name: self[member] for name, member in _STAGES.items()}
         work = sum(stages.values()) or 1
         threads = f"{self['threads']} thread{'' if self['threads'] == 1 else 's'}"
+        total = f"{self['samples']:,} images in {self['seconds']:,.1f} s"
         lines = [
             textwrap.fill(self["verdict"], _LINE_WIDTH),
             "",
-            f"{self['samples']:,} images in {self['seconds']:,.1f} s: "
-            f"{self['images_per_second']:,.0f} a second, on {threads}",
-            *(
-                f"  {name:<11}{seconds:9.2f} s {seconds / work:5.0%} of the loader's work"
-                for name, seconds in stages.items()
-            ),
-            f"  {'waiting':<11}{self['wait_seconds']:9.2f} s {self['waiting_share']:5.0%} "
-            "of the trainer's time",
+            f"{total}: {self['images_per_second']:,.0f} a second, on {threads}",
+            *(_row(name, time, time / work, "the loader's work") for name, time in stages.items()),
+            _row("waiting", self["wait_seconds"], self["waiting_share"], "the trainer's time"),
         ]
         return "\n".join(lines)

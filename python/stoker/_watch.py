@@ -37,8 +37,8 @@ class Waiting:
         if self.waiting_share < _NEGLIGIBLE_SHARE:
             return f"{times} A faster loader wouldn't help."
         return (
-            f"{times} A faster loader could bring it down to {self.work_seconds:,.2f} s, or less "
-            "far if a GPU works through its queue during the waits."
+            f"{times} A faster loader could bring it down to {self.work_seconds:,.2f} s at best: "
+            "a GPU may be working through its queue during the waits."
         )
 
 

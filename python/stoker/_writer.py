@@ -5,7 +5,7 @@ import itertools
 import operator
 import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 from stoker import _arguments, _fields, _item_fields, _item_values
@@ -51,9 +51,13 @@ def _key(number: int, key: object) -> bytes:
 
 
 class _Writer:
-    def __init__(self, out: bytes, fields: Mapping[str, Field], options: CData) -> None:
+    def __init__(
+        self, out: bytes, fields: Mapping[str, Field], stated: Container[str], options: CData
+    ) -> None:
         self._library = pack_library()
-        self._converters = _item_values.converters(fields)
+        self._converters = {
+            name: _item_values.converter(field, name in stated) for name, field in fields.items()
+        }
         kept: list[CData] = []
         made = ffi.new("stoker_writer **")
         structs = _fields.to_c(fields, kept)
@@ -63,7 +67,10 @@ class _Writer:
 
     def add(self, number: int, item: dict[str, Any]) -> None:
         """Raises UnusableImageError, TypeError or ValueError if the fault is the item's."""
+        # The library's messages start with the key, so those from here do too.
+        has_key = "key" in item
         key = _key(number, item.pop("key", None))
+        place = f"{key.decode(errors='replace')!r}: " if has_key else ""
         for name in item.keys() - self._converters.keys():
             raise ValueError(f"it has a field {name!r}, which the first item lacks")
         values = ffi.new("stoker_value[]", len(self._converters))
@@ -71,7 +78,7 @@ class _Writer:
         for value, (name, convert) in zip(values, self._converters.items(), strict=True):
             if name not in item:
                 raise ValueError(f"it lacks the field {name!r}. Give None for no value")
-            with _item_values.naming(f"field {name!r}"):
+            with _item_values.naming(f"{place}field {name!r}"):
                 members = convert(item[name])
             kept.append(members)
             for member, content in members.items():
@@ -111,6 +118,10 @@ def _add_all(
         raise Error(f"there is nothing to pack: none of the {counts.skipped} items is usable")
 
 
+def _stored_bytes(out: bytes) -> int:
+    return sum(entry.stat().st_size for entry in os.scandir(out) if entry.name.endswith(b".shard"))
+
+
 def write(
     source: Any,
     out: bytes,
@@ -131,16 +142,12 @@ def write(
     first = _as_dict(0, head[0])
     fields = _item_fields.infer(first, stated, classes, getattr(source, "classes", None))
 
-    writer = _Writer(out, fields, options)
-    succeeded = False
+    bytes_before = _stored_bytes(out) if options.append and os.path.isdir(out) else 0
+    writer = _Writer(out, fields, stated or (), options)
     try:
         _add_all(writer, itertools.chain([first], items), options.strict, counts, progress)
         writer.commit()
-        counts.stored_bytes = sum(
-            entry.stat().st_size for entry in os.scandir(out) if entry.name.endswith(b".shard")
-        )
-        progress.update(counts)
-        succeeded = True
     finally:
         writer.close()
-        progress.finish(succeeded)
+    counts.stored_bytes = _stored_bytes(out) - bytes_before
+    progress.update(counts)
