@@ -62,3 +62,31 @@ def rectangles(crops):
     """Rows of top, left, height and width, from nearest enlargements of images.coordinates."""
     first, last = crops[:, 0, 0, :2].astype(int), crops[:, -1, -1, :2].astype(int)
     return np.hstack([first, last - first + 1])
+
+
+def affine(image, angle=0, scale=1, interpolation="nearest", fill=0):
+    """A clockwise turn and a zoom about the centre."""
+    cos, sin = np.cos(np.radians(angle)) / scale, np.sin(np.radians(angle)) / scale
+    x, y = image.shape[1] / 2, image.shape[0] / 2
+    matrix = cos, sin, x - cos * x - sin * y, -sin, cos, y + sin * x - cos * y
+    picture, resample = Image.fromarray(image), Image.Resampling[interpolation.upper()]
+    return np.asarray(
+        picture.transform(picture.size, Image.Transform.AFFINE, matrix, resample, fillcolor=fill)
+    )
+
+
+def gaussian_blur(image, width, height, sigma):
+    result = image.astype(float)
+    for axis, size in enumerate([height, width]):
+        weights = np.exp(-0.5 * ((np.arange(size) - size // 2) / sigma) ** 2)
+        widths = [(size // 2,) * 2 if each == axis else (0, 0) for each in range(image.ndim)]
+        padded = np.pad(result, widths, "reflect")
+        windows = np.lib.stride_tricks.sliding_window_view(padded, size, axis)
+        result = windows @ weights / weights.sum()
+    return result.round().astype(np.uint8)
+
+
+def shift_hue(image, share):
+    hsv = np.array(Image.fromarray(image).convert("HSV"))
+    hsv[..., 0] += np.uint8(int(share * 255) % 256)
+    return np.asarray(Image.frombytes("HSV", image.shape[1::-1], hsv.tobytes()).convert("RGB"))

@@ -9,6 +9,7 @@ from PIL import Image
 import images
 import model
 import stoker
+from distributions import same_distributions
 from stoker import transforms as T
 from support import MEAN, STD, assert_same, load, load_one, python
 
@@ -20,15 +21,6 @@ import torchvision
 from torchvision import transforms as V
 
 DRAWS = 4000
-# Two samples of one distribution pass this Kolmogorov-Smirnov distance once in 10,000 times.
-MAX_DISTANCE = 2.23 * (2 / DRAWS) ** 0.5
-
-
-def assert_same_distributions(ours, theirs):
-    for a, b in zip(np.sort(ours, axis=0).T, np.sort(theirs, axis=0).T, strict=True):
-        values = np.union1d(a, b)
-        gaps = np.searchsorted(a, values, "right") - np.searchsorted(b, values, "right")
-        assert np.abs(gaps).max() / DRAWS < MAX_DISTANCE
 
 
 def test_classes_order_and_pixels_are_those_of_image_folder(pack):
@@ -120,7 +112,7 @@ def test_random_resized_crop_draws_from_the_same_distribution(pack, size, scale,
     torch.manual_seed(0)
     blank = torch.empty(3, *size)
     theirs = [V.RandomResizedCrop.get_params(blank, scale, ratio) for _ in range(DRAWS)]
-    assert_same_distributions(with_shapes(ours), with_shapes(theirs))
+    assert same_distributions(with_shapes(ours), with_shapes(theirs))
 
 
 @pytest.mark.parametrize(
@@ -145,4 +137,4 @@ def test_random_crop_draws_the_same_crops_as_often(pack, options):
     theirs = [step(picture).tobytes() for _ in range(DRAWS)]
     assert set(ours) == set(theirs)
     number = {crop: [n] for n, crop in enumerate(sorted(set(theirs)))}
-    assert_same_distributions([number[crop] for crop in ours], [number[crop] for crop in theirs])
+    assert same_distributions([number[crop] for crop in ours], [number[crop] for crop in theirs])
