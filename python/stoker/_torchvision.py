@@ -146,7 +146,7 @@ def _refusal(step: object) -> TypeError:
         return TypeError(f"{step.__name__} is a class: a step is made by {step.__name__}(...)")
     elif callable(step):
         name = getattr(step, "__qualname__", _full_name(kind))
-        reason = f"{name} is Python code, which the loader's threads can't run"
+        reason = f"the transform {name} is Python code, which the loader's threads can't run"
     else:
         return TypeError(
             "a transform must be a step of stoker.transforms or of torchvision, or a list of "
