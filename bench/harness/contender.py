@@ -53,3 +53,5 @@ class Contender:
     # Writes the packed copy into work.data. None for a loader that reads the photos themselves.
     pack: Callable[[Work], None] | None = None
     note: str = ""  # how its output differs from torchvision's
+    shape: tuple[int, ...] = ()  # of a batch, if it isn't the one that Work describes
+    dtype: str = "uint8"

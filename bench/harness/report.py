@@ -7,7 +7,7 @@ from harness.results import STOKER, Results, Row
 from harness.targets import MB
 
 
-def _table(header: list[str], rows: list[list[str]]) -> str:
+def table(header: list[str], rows: list[list[str]]) -> str:
     """A Markdown table, aligned for the terminal."""
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     return "\n".join(
@@ -16,7 +16,7 @@ def _table(header: list[str], rows: list[list[str]]) -> str:
     )
 
 
-def _rate_cells(rates: list[float], stoker_rates: list[float]) -> list[str]:
+def rate_cells(rates: list[float], stoker_rates: list[float]) -> list[str]:
     median = statistics.median(rates)
     lead = f"{statistics.median(stoker_rates) / median:.2f}x" if stoker_rates else ""
     return [f"{median:,.0f}", f"{min(rates):,.0f} to {max(rates):,.0f}", lead]
@@ -33,9 +33,9 @@ def _heading(results: Results) -> str:
     )
 
 
-def _versions(results: Results) -> str:
-    versions = [pair for row in results.measured().values() for pair in row.versions.items()]
-    return ", ".join(f"{name} {version}" for name, version in sorted(set(versions)))
+def versions(results: Results) -> str:
+    pairs = [pair for row in results.measured().values() for pair in row.versions.items()]
+    return ", ".join(f"{name} {version}" for name, version in sorted(set(pairs)))
 
 
 def _loading(results: Results) -> str:
@@ -44,25 +44,25 @@ def _loading(results: Results) -> str:
     cells = [
         [
             row.contender.title,
-            *_rate_cells(row.rates, stoker_rates),
+            *rate_cells(row.rates, stoker_rates),
             *_size_cells(row, results),
             row.contender.note,
         ]
         for row in rows.values()
     ]
     cells += [[row.contender.title, *["-"] * 5, row.error] for row in results.failed()]
-    return _table(["Loader", "Images/s", "Range", "Stoker's lead", "MB", "Size", "Note"], cells)
+    return table(["Loader", "Images/s", "Range", "Stoker's lead", "MB", "Size", "Note"], cells)
 
 
 def _packing(results: Results) -> str:
     rows = results.measured()
     stoker_rates = rows[STOKER].pack_rates if STOKER in rows else []
     cells = [
-        [row.contender.title, *_rate_cells(row.pack_rates, stoker_rates)]
+        [row.contender.title, *rate_cells(row.pack_rates, stoker_rates)]
         for row in rows.values()
         if row.pack_rates
     ]
-    return _table(["Packer", "Images/s", "Range", "Stoker's lead"], cells) if cells else ""
+    return table(["Packer", "Images/s", "Range", "Stoker's lead"], cells) if cells else ""
 
 
 def _memory(results: Results) -> str:
@@ -80,5 +80,5 @@ def _targets(results: Results) -> str:
 
 
 def render(results: Results) -> str:
-    parts = (_heading, _versions, _loading, chart.text, _packing, _memory, _targets)
+    parts = (_heading, versions, _loading, chart.text, _packing, _memory, _targets)
     return "\n\n".join(text for part in parts if (text := part(results)))

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import loaders
+import workloads
 from harness import memory
 from harness.contender import Contender, Work
 
@@ -47,9 +48,10 @@ class Session:
         images = next(self._batches)
         count, size = self._work.batch_size, self._work.size
         shape = tuple(images.shape)
-        if shape not in ((count, size, size, 3), (count, 3, size, size)):
+        usual = [(count, size, size, 3), (count, 3, size, size)]
+        if shape not in ([self._contender.shape] if self._contender.shape else usual):
             raise ValueError(f"a batch has the shape {shape}")
-        if "uint8" not in str(images.dtype):
+        if self._contender.dtype not in str(images.dtype):
             raise ValueError(f"a batch has the type {images.dtype}")
 
     def stream(self, seconds: float) -> float:
@@ -75,7 +77,8 @@ def main(name: str, photos: str, data: str) -> None:
     # Peers print as they please, so the replies get stdout to themselves.
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    session = Session(loaders.discover()[name], Work(Path(photos), Path(data)))
+    contenders = loaders.discover() | workloads.contenders()
+    session = Session(contenders[name], Work(Path(photos), Path(data)))
     for line in sys.stdin:
         method, *arguments = json.loads(line)
         print(json.dumps(getattr(session, method)(*arguments)), file=replies, flush=True)

@@ -13,7 +13,7 @@ ENVIRONMENT = Environment(
 )
 
 
-def pillow_transform(work: Work) -> Callable[[Any], Any]:
+def pillow_transform(work: Work, *further_steps: Any) -> Callable[[Any], Any]:
     """From a file or its path to an HWC tensor."""
     import numpy
     import torch
@@ -21,7 +21,7 @@ def pillow_transform(work: Work) -> Callable[[Any], Any]:
     from torchvision import transforms
 
     augment = transforms.Compose(
-        [transforms.RandomResizedCrop(work.size), transforms.RandomHorizontalFlip()]
+        [transforms.RandomResizedCrop(work.size), transforms.RandomHorizontalFlip(), *further_steps]
     )
 
     def transform(file: Any) -> Any:

@@ -23,7 +23,8 @@ def pillow_batches(work: Work) -> Iterator[Any]:
     return _batches(work, _pytorch.pillow_transform(work))
 
 
-def torchvision_batches(work: Work) -> Iterator[Any]:
+def torchvision_transform(work: Work) -> Callable[[str], Any]:
+    """From a path to an HWC tensor."""
     from torchvision.io import ImageReadMode, decode_jpeg, read_file
     from torchvision.transforms import v2
 
@@ -38,7 +39,11 @@ def torchvision_batches(work: Work) -> Iterator[Any]:
         pixels = v2.functional.resize(pixels.permute(2, 0, 1), crop.size).permute(1, 2, 0)
         return pixels.flip(1) if random.random() < 0.5 else pixels
 
-    return _batches(work, load)
+    return load
+
+
+def torchvision_batches(work: Work) -> Iterator[Any]:
+    return _batches(work, torchvision_transform(work))
 
 
 CONTENDERS = [
