@@ -4,6 +4,7 @@ import bson
 import pytest
 
 from containers import assert_holds, cut, pack_one, pack_splits, picture, refusal, write_zip
+from support import cli
 
 PRODUCTS = [
     {"_id": 7, "imgs": [picture(0), picture(1)], "category_id": 1000010653},
@@ -47,6 +48,13 @@ def test_shuffling_keeps_each_picture_with_its_label(source):
     labels = dict(zip(files, LABELS, strict=True))
     assert list(dataset.keys) != list(files) and sorted(dataset.keys) == sorted(files)
     assert_holds(dataset, {key: files[key] for key in dataset.keys}, map(labels.get, dataset.keys))
+
+
+def test_packing_a_folder_again_passes_over_the_output_in_it(source):
+    cli("pack", source.parent, source.parent / "out")
+    result = cli("pack", source.parent, source.parent / "out")
+    assert "already holds" in result.stdout
+    assert "passed over" not in result.stderr
 
 
 def test_whole_download_gives_train_and_an_unlabelled_test(tmp_path):

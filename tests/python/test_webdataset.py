@@ -46,8 +46,8 @@ def test_folder_of_shards_is_split_by_their_names(tmp_path):
     write_shard(tmp_path / "wds" / "pets-validation-00.tar", held_out)
     splits = pack_splits(tmp_path / "wds")
     assert_holds(splits["train"], files_of(first + second), [0, 1, 5])
-    assert_holds(splits["validation"], files_of(held_out), [1])
-    assert splits["validation"].classes == splits["train"].classes
+    assert_holds(splits["val"], files_of(held_out), [1])
+    assert splits["val"].classes == splits["train"].classes
     assert len(pack_one(tmp_path / "wds" / "pets-train-*")[0]) == 3
 
     write_shard(tmp_path / "wds" / "other-00.tar", held_out)

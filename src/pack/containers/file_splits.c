@@ -1,31 +1,38 @@
 #include "pack/containers/file_splits.h"
 
-#include <ctype.h>
-#include <strings.h>
+#include <stdio.h>
 
-static const char *const SPLITS[] = {"train", "val", "valid", "validation", "dev", "test"};
+#include "pack/file_names.h"
 
-static const struct {
-  const char *word, *split;
-} ALIASES[] = {
-    {"training", "train"}, {"data_batch", "train"}, {"testing", "test"}, {"t10k", "test"}};
+enum { WORD_SIZE = 16 };
 
-static bool starts_with_word(const char *text, const char *word) {
-  size_t size = strlen(word);
-  return strncasecmp(text, word, size) == 0 && !isalpha((unsigned char)text[size]);
+static const char *const SPLITS[] = {
+    [SPLIT_NONE] = "", [SPLIT_TRAIN] = "train", [SPLIT_VALIDATION] = "val", [SPLIT_TEST] = "test"};
+
+static bool is_letter(char byte) {
+  return ascii_lower(byte) >= 'a' && ascii_lower(byte) <= 'z';
+}
+
+/* CIFAR and MNIST have words of their own. */
+static split_kind kind_at(const char *text, size_t letters) {
+  if (strncmp(text, "data_batch", strlen("data_batch")) == 0)
+    return SPLIT_TRAIN;
+  if (strncmp(text, "t10k", strlen("t10k")) == 0)
+    return SPLIT_TEST;
+  char word[WORD_SIZE];
+  snprintf(word, sizeof word, "%.*s", (int)letters, text);
+  return split_named(word);
 }
 
 const char *split_of(const char *path) {
-  const char *split = "";
-  for (const char *at = path; *at; at++) {
-    if (at > path && isalpha((unsigned char)at[-1]))
-      continue;
-    for (size_t i = 0; i < COUNT_OF(SPLITS); i++)
-      split = starts_with_word(at, SPLITS[i]) ? SPLITS[i] : split;
-    for (size_t i = 0; i < COUNT_OF(ALIASES); i++)
-      split = starts_with_word(at, ALIASES[i].word) ? ALIASES[i].split : split;
+  split_kind last = SPLIT_NONE;
+  for (size_t letters; *path; path += MAX(letters, 1)) {
+    for (letters = 0; is_letter(path[letters]);)
+      letters++;
+    split_kind kind = kind_at(path, letters);
+    last = kind != SPLIT_NONE ? kind : last;
   }
-  return split;
+  return SPLITS[last];
 }
 
 static const volume *find_in_split(const shelf *files, const char *split) {
@@ -37,7 +44,7 @@ static const volume *find_in_split(const shelf *files, const char *split) {
 
 stoker_status shelf_find_splits(const shelf *files, split_list *splits, stoker_error *error) {
   splits->count = 0;
-  for (size_t i = 0; i < COUNT_OF(SPLITS); i++)
+  for (size_t i = SPLIT_TRAIN; i < COUNT_OF(SPLITS); i++)
     if (find_in_split(files, SPLITS[i]))
       splits->names[splits->count++] = SPLITS[i];
   const volume *stray = find_in_split(files, "");

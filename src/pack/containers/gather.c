@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "io/io.h"
+#include "pack/containers/member.h"
 #include "pack/file_names.h"
 #include "pack/lineage.h"
 
@@ -20,18 +21,9 @@ typedef struct {
 
 static stoker_status walk_folder(walk walk);
 
-static bool is_data_set(const char *folder) {
-  char *manifest = path_join(folder, "manifest.json");
-  char *lock = path_join(folder, ".stoker-lock");
-  byte_buffer text = {0};
-  struct stat status;
-  bool is_one = (lock && stat(lock, &status) == 0) ||
-                (manifest && !io_read_file(&io_posix, manifest, INT32_MAX, &text) &&
-                 memmem(text.data, text.size, ".shard\"", strlen(".shard\"")));
-  buffer_free(&text);
-  free(manifest);
-  free(lock);
-  return is_one;
+/* The output may lie inside the source. */
+static bool is_of_data_set(const char *name) {
+  return strcmp(name, "manifest.json") == 0 || text_ends_with(name, ".shard");
 }
 
 static stoker_status add_entry(walk walk, const char *path) {
@@ -40,8 +32,7 @@ static stoker_status add_entry(walk walk, const char *path) {
     return walk.wants_companions ? STOKER_OK : io_status(errno, "read", path, walk.error);
   if (S_ISREG(status.st_mode))
     return shelf_add_file(walk.files, path, walk.name_at, status.st_size, walk.error);
-  if (!S_ISDIR(status.st_mode) || walk.wants_companions ||
-      lineage_has(walk.outer_folders, &status) || is_data_set(path))
+  if (!S_ISDIR(status.st_mode) || walk.wants_companions || lineage_has(walk.outer_folders, &status))
     return STOKER_OK;
   TRY(lineage_push(walk.outer_folders, &status, walk.error));
   walk.folder = path;
@@ -52,7 +43,7 @@ static stoker_status add_entry(walk walk, const char *path) {
 
 static int visit_entry(void *context, const char *name) {
   walk *walk = context;
-  if (name_is_litter(name) || name_claims_image(name) ||
+  if (name_is_litter(name) || name_claims_image(name) || is_of_data_set(name) ||
       (walk->wants_companions && !strstr(name, "label") && !strstr(name, "meta")))
     return 0;
   char *path = path_join(walk->folder, name);
