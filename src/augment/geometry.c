@@ -185,10 +185,16 @@ void geometry_warp(plan *plan, affine map, point size, stoker_filter filter, bor
     geometry_crop(plan, window, outside);
     return;
   }
-  plan_op *op = plan_append(plan, OP_WARP);
+  /* By the image's filter, so that a mask has the very same positions. */
+  bool zooms = filter == STOKER_FILTER_NEAREST && map.down.x == 0 && map.across.y == 0;
+  plan_op *op = plan_append(plan, zooms ? OP_ZOOM : OP_WARP);
   op->width = width;
   op->height = height;
-  op->warp = (warp_map){x, y, filter_for(plan, filter), border_for(plan, outside)};
+  if (zooms)
+    op->zoom =
+        (plan_zoom){{first.x, map.across.x}, {first.y, map.down.y}, border_for(plan, outside)};
+  else
+    op->warp = (warp_map){x, y, filter_for(plan, filter), border_for(plan, outside)};
 }
 
 void geometry_end(plan *plan) {

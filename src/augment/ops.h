@@ -1,5 +1,6 @@
-/* The operations of a plan that change values: their parameters, and the arithmetic that every back
- * end shares. With two or four channels, the last is alpha, which only blurring and erasing change.
+/* The operations of a plan that change values, and zooming: their parameters, and the arithmetic
+ * that every back end shares. With two or four channels, the last is alpha, which the colour
+ * operations keep.
  */
 #ifndef STOKER_AUGMENT_OPS_H
 #define STOKER_AUGMENT_OPS_H
@@ -7,6 +8,7 @@
 #include "base/random.h"
 #include "codec/rect.h"
 #include "dsp/adjust.h"
+#include "dsp/border.h"
 #include "dsp/floats.h"
 #include "dsp/value_map.h"
 #include "dsp/weights.h"
@@ -14,6 +16,29 @@
 /* The channels that aren't alpha. */
 static inline int colour_channels(int channels) {
   return channels < RGB_CHANNELS ? 1 : RGB_CHANNELS;
+}
+
+/* ---- Zooming: a nearest warp that neither turns nor shears ---- */
+
+typedef struct {
+  double first, step; /* where the outputs' centres lie in the input */
+} zoom_axis;
+
+typedef struct {
+  zoom_axis x, y;
+  border border;
+} plan_zoom;
+
+/* Gives each output's input, or -1 for the fill. A round scale puts whole rows exactly between two
+ * inputs, and only adding up the steps, as Pillow does, takes the same one of them. */
+static inline void zoom_places(int32_t *places, int32_t count, zoom_axis axis, int mode,
+                               int32_t size) {
+  double at = axis.first;
+  for (int32_t i = 0; i < count; i++, at += axis.step) {
+    double near = MIN(at, 0x1p30);
+    near = MAX(near, -0x1p30);
+    places[i] = border_source(mode, (int32_t)near - (near < (int32_t)near), size);
+  }
 }
 
 /* ---- Tones: a table for each channel ---- */

@@ -15,6 +15,7 @@ typedef enum {
   OP_PAD,  /* place the input on a larger canvas, or partly off it */
   OP_TRANSPOSE,
   OP_WARP,
+  OP_ZOOM,
   OP_TONE,
   OP_SATURATE,
   OP_HUE,
@@ -41,6 +42,7 @@ typedef struct {
     plan_view view;
     plan_pad pad;
     warp_map warp;
+    plan_zoom zoom;
     plan_tone tone;
     float factor; /* of saturation or sharpness */
     int32_t turn; /* of hue, in 256ths of the circle */

@@ -33,6 +33,30 @@ stoker_status pad_run(const plan_pad *pad, const canvas *in, const canvas *out,
   return STOKER_OK;
 }
 
+static void pick_row(uint8_t *restrict out, const uint8_t *in, const int32_t *places, int32_t count,
+                     uint8_t fill) {
+  for (int32_t x = 0; x < count; x++)
+    out[x] = places[x] < 0 ? fill : in[places[x]];
+}
+
+stoker_status zoom_run(const plan_zoom *zoom, const canvas *in, const canvas *out,
+                       byte_buffer *scratch, stoker_error *error) {
+  TRY(buffer_reserve(scratch, (out->width + out->height) * sizeof(int32_t), error));
+  int32_t *columns = (int32_t *)scratch->data, *rows = columns + out->width;
+  zoom_places(columns, out->width, zoom->x, zoom->border.mode, in->width);
+  zoom_places(rows, out->height, zoom->y, zoom->border.mode, in->height);
+  for (int channel = 0; channel < out->channels; channel++) {
+    const uint8_t *from = canvas_row(in, channel, 0), fill = zoom->border.fill[channel];
+    uint8_t *to = canvas_row(out, channel, 0);
+    for (int32_t y = 0; y < out->height; y++, to += out->width)
+      if (rows[y] < 0)
+        memset(to, fill, out->width);
+      else
+        pick_row(to, from + rows[y] * in->width, columns, out->width, fill);
+  }
+  return STOKER_OK;
+}
+
 stoker_status transpose_run(const canvas *in, const canvas *out, byte_buffer *scratch,
                             stoker_error *error) {
   /* Several rows are made together, so that each line of the input is fetched few times. */

@@ -8,6 +8,10 @@
 stoker_status pad_run(const plan_pad *pad, const canvas *in, const canvas *out,
                       byte_buffer *scratch, stoker_error *error);
 
+/* Its output is such a canvas too. */
+stoker_status zoom_run(const plan_zoom *zoom, const canvas *in, const canvas *out,
+                       byte_buffer *scratch, stoker_error *error);
+
 stoker_status transpose_run(const canvas *in, const canvas *out, byte_buffer *scratch,
                             stoker_error *error);
 

@@ -47,6 +47,8 @@ static stoker_status run_later_op(plan_runner *runner, const plan_op *op, const 
     return pad_run(&op->pad, in, out, &runner->scratch, error);
   case OP_TRANSPOSE:
     return transpose_run(in, out, &runner->scratch, error);
+  case OP_ZOOM:
+    return zoom_run(&op->zoom, in, out, &runner->scratch, error);
   case OP_BLUR:
     return blur_run(&op->blur, in, out, &runner->scratch, error);
   case OP_WARP:

@@ -113,11 +113,20 @@ static stoker_status add_blur_pass(draft *draft, const plan_op *op, gpu_step_kin
   return draft_add_step(draft, (gpu_step){kind, .blur = blur}, op->width, op->height);
 }
 
+static stoker_status add_zoom(draft *draft, const plan_op *op) {
+  gpu_address places = draft_reserve(draft, (op->width + op->height) * sizeof(int32_t));
+  gpu_zoom zoom = {op->zoom, places, op->width, op->height};
+  TRY(add_task(draft, (gpu_step){GPU_TASK_PLACE_ZOOM, .zoom = zoom}, AT_START, 1, 2));
+  return draft_add_step(draft, (gpu_step){GPU_STEP_ZOOM, .zoom = zoom}, op->width, op->height);
+}
+
 static stoker_status add_op(draft *draft, const plan_op *op) {
   gpu_step step = {.kind = GPU_STEP_TRANSPOSE};
   switch (op->kind) {
   case OP_VIEW:
     return add_view(draft, &op->view, 0, 0);
+  case OP_ZOOM:
+    return add_zoom(draft, op);
   case OP_TONE:
     return add_tone(draft, op);
   case OP_BLUR:

@@ -100,6 +100,8 @@ static void retouch(plan *plan, const struct trial *trial, border outside, bool 
   point size = plan_size(plan);
   geometry_warp(plan, affine_rotation(20, (point){15, 20}), size, (stoker_filter)trial->filter,
                 outside);
+  affine zoom = {{1.1, 0}, {0, 0.8}, {-2, 3}};
+  geometry_warp(plan, zoom, size, STOKER_FILTER_NEAREST, outside);
   colours_jitter(plan, JITTER_HUE, 0.2);
   colours_jitter(plan, JITTER_SATURATION, 1.1);
   colours_blur(plan, 3, 2, 0.6);

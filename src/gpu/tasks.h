@@ -99,6 +99,12 @@ typedef struct {
   uint8_t gray, shift_x, shift_y, smooth_x, smooth_y;
 } gpu_colour;
 
+typedef struct {
+  plan_zoom map;
+  gpu_address places; /* an int32_t for each column of the output, and then for each row */
+  int32_t columns, rows;
+} gpu_zoom;
+
 enum { TONE_ENTRIES = RGB_CHANNELS * 256 };
 
 typedef struct {
@@ -126,6 +132,7 @@ typedef enum {
   GPU_STEP_PAD,
   GPU_STEP_TRANSPOSE,
   GPU_STEP_WARP,
+  GPU_STEP_ZOOM,
   GPU_STEP_TONE,
   GPU_STEP_SATURATE,
   GPU_STEP_HUE,
@@ -140,6 +147,7 @@ typedef enum {
   GPU_TASK_COUNT,
   GPU_TASK_TABULATE,
   GPU_TASK_WEIGH_BLUR,
+  GPU_TASK_PLACE_ZOOM,
   GPU_TASK_ERASE, /* a box of the target, once that is written */
   GPU_TASK_MIX    /* a box of the target and of the samples after it */
 } gpu_step_kind;
@@ -164,6 +172,7 @@ typedef struct {
       uint32_t fill;
     } pad;
     warp_map warp;
+    gpu_zoom zoom;
     gpu_tone tone;
     float factor;
     int32_t turn;

@@ -28,6 +28,26 @@ KERNEL_FUNCTION uint32_t warped_pixel(const gpu_step *step, int32_t x, int32_t y
   return map->filter == STOKER_FILTER_BILINEAR ? warp_by(step, u, v, 2) : warp_by(step, u, v, 4);
 }
 
+KERNEL_FUNCTION int32_t *places_of(const gpu_zoom *zoom) {
+  return ARRAY(int32_t, zoom->places, zoom->columns + zoom->rows);
+}
+
+KERNEL_FUNCTION void place_zoom(const gpu_step *step, bool down) {
+  const gpu_zoom *zoom = &step->zoom;
+  if (down)
+    zoom_places(places_of(zoom) + zoom->columns, zoom->rows, zoom->map.y, zoom->map.border.mode,
+                step->in.height);
+  else
+    zoom_places(places_of(zoom), zoom->columns, zoom->map.x, zoom->map.border.mode, step->in.width);
+}
+
+KERNEL_FUNCTION uint32_t zoomed_pixel(const gpu_step *step, int32_t x, int32_t y) {
+  x = places_of(&step->zoom)[x];
+  y = places_of(&step->zoom)[step->zoom.columns + y];
+  return x < 0 || y < 0 ? gpu_fill(&step->zoom.map.border)
+                        : pixels_of(&step->in)[y * step->in.width + x];
+}
+
 KERNEL_FUNCTION uint32_t sharpened_pixel(const gpu_step *step, uint32_t pixel, int32_t x,
                                          int32_t y) {
   const gpu_image in = step->in;

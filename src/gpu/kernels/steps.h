@@ -94,6 +94,8 @@ KERNEL_FUNCTION uint32_t step_pixel(const gpu_step *step, uint32_t x, uint32_t y
     return pixels_of(in)[x * in->width + y];
   case GPU_STEP_WARP:
     return warped_pixel(step, (int32_t)x, (int32_t)y);
+  case GPU_STEP_ZOOM:
+    return zoomed_pixel(step, (int32_t)x, (int32_t)y);
   case GPU_STEP_BLUR_DOWN:
     return blurred_pixel(&step->blur, pixels_of(in) + x, in->width, (int32_t)y, in->height);
   case GPU_STEP_BLUR_ACROSS:
@@ -116,6 +118,9 @@ KERNEL_FUNCTION void do_task(const gpu_step *step, int32_t x, int32_t y) {
     break;
   case GPU_TASK_WEIGH_BLUR:
     blur_weights(blur_weights_of(&step->blur), step->blur.reach, step->blur.falloff);
+    break;
+  case GPU_TASK_PLACE_ZOOM:
+    place_zoom(step, y);
     break;
   case GPU_TASK_ERASE:
     erase_in_target(step, x, y);

@@ -73,12 +73,18 @@ void append_any_colouring(stoker_transform *transform, random_stream *random) {
 void append_any_step(stoker_transform *transform, random_stream *random) {
   static const uint8_t fill[] = {10, 120, 250, 77};
   stoker_filter filter = draw_up_to(random, STOKER_FILTER_BICUBIC);
-  int kind = draw_up_to(random, 9);
+  stoker_border border = draw_up_to(random, STOKER_BORDER_SYMMETRIC);
+  double zoom = draw_whole(random, 5, 20) / 10.0;
+  int kind = draw_up_to(random, 10);
   if (kind == 0)
     expect_taken(stoker_transform_rand_augment(transform, 2, 9, 31, filter, fill, NULL));
   else if (kind == 1)
     expect_taken(stoker_transform_trivial_augment_wide(transform, 31, filter, fill, NULL));
-  else if (kind < 6)
+  else if (kind == 2)
+    expect_taken(stoker_transform_random_affine(transform, NULL, (double[]){0.2, 0.2},
+                                                (double[]){zoom, zoom}, NULL, NULL, filter, border,
+                                                fill, NULL));
+  else if (kind < 7)
     append_any_move(transform, random, filter, fill);
   else
     append_any_colouring(transform, random);

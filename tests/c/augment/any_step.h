@@ -15,7 +15,7 @@ void append_any_move(stoker_transform *transform, random_stream *random, stoker_
 
 void append_any_colouring(stoker_transform *transform, random_stream *random);
 
-/* One of either, or a policy. */
+/* One of either, a zoom, or a policy. */
 void append_any_step(stoker_transform *transform, random_stream *random);
 
 #endif

@@ -92,7 +92,7 @@ static void test_draws_and_pixels_never_change(void **state) {
     hash = hash_bytes(made.bytes, picture_size(&made), hash);
     free(made.bytes);
   }
-  assert_int_equal(hash, 0x8cace606896a7752);
+  assert_int_equal(hash, 0x163932d9530832c6);
 }
 
 static void test_mixing_draws_never_change(void **state) {

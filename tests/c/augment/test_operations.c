@@ -225,10 +225,13 @@ typedef struct {
 
 static distortion distortion_of(const trial *trial) {
   const double *amounts = trial->amounts;
-  return (distortion){
-      360 * amounts[0],     0.5 + amounts[1],
-      60 * amounts[2] - 30, {amounts[3] * trial->image.width, amounts[4] * trial->image.height},
-      trial->round % 3,     trial->round % 4};
+  bool only_zooms = trial->round % 5 == 3 || trial->round == 0;
+  return (distortion){only_zooms ? 0 : 360 * amounts[0],
+                      0.5 + amounts[1],
+                      only_zooms ? 0 : 60 * amounts[2] - 30,
+                      {amounts[3] * trial->image.width, amounts[4] * trial->image.height},
+                      trial->round % 3,
+                      trial->round % 4};
 }
 
 static stoker_status append_affine(stoker_transform *to, const trial *trial) {

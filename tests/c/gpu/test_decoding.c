@@ -59,15 +59,17 @@ static void test_batches_are_erased_and_mixed_as_on_the_cpu(void **state) {
 
 static void test_each_view_has_its_own_channels_and_values(void **state) {
   (void)state;
-  stoker_transform *views[] = {training_transform(), training_transform(), training_transform()};
+  enum { VIEWS = 3 };
+  stoker_transform *views[VIEWS] = {training_transform(), training_transform(),
+                                    training_transform()};
   expect_ok(stoker_transform_grayscale(views[1], 1, &last_error));
   append_erasing(views[0], 0.1);
   append_erasing(views[1], 0.7);
   stoker_loader_options options = gpu_options(NULL);
   options.views = (const stoker_transform *const *)views;
-  options.view_count = COUNT_OF(views);
-  assert_true(expect_cpu_bytes(mixed, options) >= 3 * TILED);
-  for (size_t i = 0; i < COUNT_OF(views); i++)
+  options.view_count = VIEWS;
+  assert_true(expect_cpu_bytes(mixed, options) >= VIEWS * TILED);
+  for (size_t i = 0; i < VIEWS; i++)
     stoker_transform_destroy(views[i]);
 }
 
