@@ -58,8 +58,7 @@ static void test_untidy_forms_give_the_clean_table(void **state) {
       "Labels, March\n\nfile;label\n007;caf\xE9\nNA;1e3\n",
       "Made by:,Ann\nfile,label\n007,caf\xE9\nNA,1e3\n",
       "The 5\" set\nfile\tlabel\n007\tcaf\xE9\nNA\t1e3\n",
-      "file,label\n007,caf\xC3\xA9\n\xEF\xBB\xBF"
-      "file,label\nNA,1e3\n",
+      "file,label\n007,caf\xC3\xA9\n\357\273\277file,label\nNA,1e3\n",
   };
   for (size_t i = 0; i < COUNT_OF(forms); i++)
     expect_cells(forms[i], "file|label|/007|caf\xC3\xA9|/NA|1e3|/");
