@@ -434,7 +434,7 @@ STOKER_API stoker_status stoker_loader_save(stoker_loader *loader, const char **
 STOKER_API stoker_status stoker_loader_restore(stoker_loader *loader, const char *state,
                                                stoker_error *error);
 
-/* Gives counts and times since the loader was made, as a JSON object (docs/loading.md has its
+/* Gives counts and times since the loader was made, as a JSON object (docs/bottlenecks.md has its
  * members), valid until the next call on the loader. */
 STOKER_API stoker_status stoker_loader_stats(stoker_loader *loader, const char **stats,
                                              stoker_error *error);

@@ -59,10 +59,11 @@ static bool is_folder(const char *path) {
   return stat(path, &found) == 0 && S_ISDIR(found.st_mode);
 }
 
-/* Lists the folder at `path`, or the archive that it leads into. `tree` is NULL if there is
- * neither, and then `sources` gets what a container holds. */
+/* Lists the folder at `path`, or the archive that it leads into. `tree` is NULL if there is no
+ * such, and then `sources` gets what a container holds. */
 static stoker_status open_tree(inputs *inputs, const source_request *given, const char *path,
-                               source_set *sources, input_tree **tree, stoker_error *error) {
+                               bool is_container, source_set *sources, input_tree **tree,
+                               stoker_error *error) {
   input_tree *made = &inputs->trees[inputs->tree_count++];
   *tree = NULL;
   size_t length = file_length(path);
@@ -70,9 +71,8 @@ static stoker_status open_tree(inputs *inputs, const source_request *given, cons
   *request = *given;
   if (!(request->path = strndup(path, length ? length : strlen(path))))
     return FAIL_MEMORY(error);
-  bool is_archive = !is_folder(request->path);
-  TRY(is_archive ? container_open(request, sources, &made->listing, error)
-                 : folder_list(request, &made->listing, error));
+  TRY(is_container ? container_open(request, sources, &made->listing, error)
+                   : folder_list(request, &made->listing, error));
   if (!made->listing)
     return STOKER_OK;
   listing_sort(made->listing);
@@ -80,7 +80,7 @@ static stoker_status open_tree(inputs *inputs, const source_request *given, cons
   TRY(folder_enter(&top, "", &made->top, error));
   TRY(folder_enter(&top, "", &made->wrapped, error));
   *tree = made;
-  return is_archive ? unwrap(&made->wrapped, error) : STOKER_OK;
+  return is_container ? unwrap(&made->wrapped, error) : STOKER_OK;
 }
 
 /* ---- Paths that lead into trees ---- */
@@ -147,7 +147,7 @@ static stoker_status look_below(const input_tree *tree, const char *path, place 
 static stoker_status open_place(inputs *inputs, const source_request *given, const char *path,
                                 source_set *sources, place *found, stoker_error *error) {
   input_tree *tree;
-  TRY(open_tree(inputs, given, path, sources, &tree, error));
+  TRY(open_tree(inputs, given, path, !is_folder(path), sources, &tree, error));
   return tree ? look_below(tree, path, found, error) : STOKER_OK;
 }
 
@@ -159,7 +159,7 @@ static bool is_on_disk(const char *path) {
  * by that path inside the source. */
 static stoker_status find_companion(inputs *inputs, const source_request *request, const char *path,
                                     place *found, stoker_error *error) {
-  TRY(look_below(&inputs->trees[0], path, found, error));
+  TRY(look_below(inputs->source_tree, path, found, error));
   bool may_be_archive = found->file && file_length(path) == strlen(path);
   if (found->folder.listing && !may_be_archive)
     return STOKER_OK;
@@ -175,7 +175,7 @@ static stoker_status find_companion(inputs *inputs, const source_request *reques
   stoker_status status =
       tidy ? look_in(&inputs->plan.root, tidy, found, error) : FAIL_MEMORY(error);
   if (status == STOKER_OK)
-    status = look_in_tree(&inputs->trees[0], tidy, found, error);
+    status = look_in_tree(inputs->source_tree, tidy, found, error);
   free(tidy);
   return status;
 }
@@ -190,7 +190,7 @@ static stoker_status read_table(inputs *inputs, const source_request *request,
   place found = {0};
   stoker_status status = failure == ENOENT || failure == ENOTDIR
                              ? find_companion(inputs, request, path, &found, error)
-                             : look_below(&inputs->trees[0], path, &found, error);
+                             : look_below(inputs->source_tree, path, &found, error);
   const listing *listing = found.folder.listing;
   folder_free(&found.folder);
   TRY(status);
@@ -221,6 +221,20 @@ static stoker_status find_masks(inputs *inputs, const source_request *request,
 
 /* ---- The source ---- */
 
+/* A folder with no images may hold files of records, or archives that stand for folders. */
+static stoker_status open_files_in_folder(inputs *inputs, const source_request *request,
+                                          stoker_error *error) {
+  input_tree *tree;
+  TRY(open_tree(inputs, request, request->path, true, &inputs->sources, &tree, error));
+  if (!tree)
+    return STOKER_OK;
+  inputs->source_tree = tree;
+  folder_plan *plan = &inputs->plan;
+  plan->images.other_count = 0;
+  TRY(folder_enter(&tree->wrapped, "", &plan->root, error));
+  return folder_find_images(&plan->root, NULL, request->reporter, &plan->images, error);
+}
+
 static stoker_status open_folder(inputs *inputs, const source_request *request,
                                  stoker_error *error) {
   const stoker_pack_options *options = request->options;
@@ -229,14 +243,10 @@ static stoker_status open_folder(inputs *inputs, const source_request *request,
   if (options->labels)
     TRY(read_table(inputs, request, &table, error));
   TRY(folder_find_images(&plan->root, table, request->reporter, &plan->images, error));
-  if (image_count(&plan->images) == 0) {
-    listing *archive = NULL;
-    stoker_status status = is_folder(request->path)
-                               ? container_open(request, &inputs->sources, &archive, error)
-                               : STOKER_OK;
-    listing_close(archive);
-    return status;
-  }
+  if (image_count(&plan->images) == 0 && is_folder(request->path))
+    TRY(open_files_in_folder(inputs, request, error));
+  if (image_count(&plan->images) == 0)
+    return STOKER_OK;
   if (!options->labels && (options->file_column || options->label_column_count))
     return REFUSE(error, "--file-column and --label-column need a table: give --labels");
   if (options->masks)
@@ -255,6 +265,7 @@ static stoker_status explain_absence(const char *path, stoker_error *error) {
 
 stoker_status inputs_open(inputs *inputs, const source_request *request, stoker_error *error) {
   source_set *sources = &inputs->sources;
+  inputs->source_tree = inputs->trees;
   place found = {0};
   stoker_status status = open_place(inputs, request, request->path, sources, &found, error);
   inputs->plan.root = found.folder;

@@ -12,13 +12,14 @@ typedef struct {
   folder wrapped; /* inside the folders that an archive has around everything. Else the top */
 } input_tree;
 
-enum { MOST_TREES = 3 };
+enum { MOST_TREES = 4 }; /* a folder, the archives in it, and those of labels and masks */
 
 /* All zeros is closed. It must not move while it is open. */
 typedef struct {
   source_set sources; /* at least one. With --shuffle, all have random access */
   input_tree trees[MOST_TREES];
   size_t tree_count;
+  const input_tree *source_tree;
   folder_plan plan;
 } inputs;
 

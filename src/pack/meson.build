@@ -23,6 +23,7 @@ pack_lib = static_library(
     'numbering.c',
     'options.c',
     'pack.c',
+    'packer.c',
     'pipeline.c',
     'preview.c',
     'preview_font.c',

@@ -3,170 +3,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/hash.h"
-#include "base/threads.h"
 #include "format/directory.h"
 #include "format/json.h"
 #include "format/manifest.h"
-#include "pack/destination.h"
-#include "pack/inputs.h"
 #include "pack/options.h"
-#include "pack/pipeline.h"
+#include "pack/packer.h"
 #include "pack/rerun.h"
-
-static const double LEAST_SHARE = 1e-6; /* of a stream, to estimate its length from */
-
-/* One source, on its way to one data set. */
-typedef struct {
-  source *source;
-  char *out;
-  split_summary *summary;
-  json_t *run;             /* its object in the manifest's `packs` */
-  destination destination; /* closed while the source is only hashed */
-  schema fields;           /* as the destination's began, for the workers */
-  store *kept;             /* the data set, if it holds this run already */
-  bool must_replace;       /* the same run is there, and is to be done again */
-  uint64_t hash;           /* of the items, in order */
-  int64_t named;           /* unusable items that have been reported, by any attempt */
-  byte_buffer old_keys;    /* of the data set that is appended to */
-  examples repeated_keys;
-} split;
-
-typedef struct {
-  pack_request request;
-  stoker_pack_options options;
-  reporter reporter;
-  source_request opening;
-  inputs inputs;
-  schema fields; /* with the classes of all the splits */
-  split splits[MOST_SPLITS];
-  size_t split_count;
-  bool made_out;         /* the directory around the splits */
-  bool needs_wide_masks; /* one was met, so all must be packed again as uint16 */
-  uint16_t peak;
-} packer;
-
-#define EACH_SPLIT(packer, split)                                                                  \
-  for (__auto_type split = (packer)->splits; split < (packer)->splits + (packer)->split_count;     \
-       split++)
-
-/* ---- Going through the items ---- */
-
-static stoker_status show_progress(packer *packer, stoker_error *error) {
-  stoker_pack_progress *sum = &packer->reporter.counts;
-  *sum = (stoker_pack_progress){0};
-  EACH_SPLIT(packer, split) {
-    const stoker_pack_progress *counts = &split->summary->counts;
-    sum->packed += counts->packed;
-    sum->skipped += counts->skipped;
-    sum->total += counts->total < 0 ? 0 : counts->total;
-    sum->source_bytes += counts->source_bytes;
-    sum->stored_bytes += counts->stored_bytes;
-  }
-  sum->total = sum->total ? sum->total : -1;
-  return report_progress(&packer->reporter, error);
-}
-
-static void reset_counts(split *split) {
-  const source *source = split->source;
-  split->summary->counts =
-      (stoker_pack_progress){.skipped = source->skipped,
-                             .total = source->count < 0 ? -1 : source->count + source->skipped};
-  split->summary->shrunk = 0;
-  split->repeated_keys = (examples){0};
-}
-
-static stoker_status take_failure(packer *packer, split *split, const item_result *result,
-                                  stoker_error *error) {
-  if (!result->cause)
-    return FAIL_MEMORY(error);
-  if (result->status == STOKER_ERROR_SOURCE && result->notes.fault == FAULT_OTHER) {
-    int64_t skipped = ++split->summary->counts.skipped;
-    if (!split->destination.writer || skipped <= split->named)
-      return STOKER_OK;
-    split->named = skipped;
-    return report_unusable(&packer->reporter, result->key, result->cause, error);
-  }
-  packer->needs_wide_masks = result->notes.fault == FAULT_MASK_DEPTH;
-  error_write(error, "%s%s", result->cause,
-              result->status == STOKER_ERROR_MEMORY ? ". Try fewer threads." : "");
-  if (*result->key)
-    name_source_file(&packer->reporter, result->key, error);
-  return result->status;
-}
-
-static stoker_status take_result(packer *packer, split *split, item_result *result,
-                                 stoker_error *error) {
-  split->hash = hash_bytes(&result->hash, sizeof result->hash, split->hash);
-  if (result->status != STOKER_OK)
-    return take_failure(packer, split, result, error);
-  stoker_pack_progress *counts = &split->summary->counts;
-  counts->packed++;
-  counts->source_bytes += (int64_t)result->size;
-  store_writer *writer = split->destination.writer;
-  if (!writer)
-    return STOKER_OK;
-  split->summary->shrunk += result->notes.was_shrunk;
-  packer->peak = MAX(packer->peak, result->notes.peak);
-  byte_span key = record_built_key(&result->record);
-  if (keys_have(&split->old_keys, key))
-    examples_add(&split->repeated_keys, "%.*s", (int)key.size, (const char *)key.data);
-  stoker_status status =
-      destination_add(&split->destination, &result->record, &result->names, error);
-  if (status == STOKER_ERROR_SOURCE)
-    error_prepend(error, "%.*s: ", (int)key.size, (const char *)key.data);
-  counts->stored_bytes = (int64_t)store_writer_bytes(writer);
-  return status;
-}
-
-static stoker_status take_results(packer *packer, split *split, pipeline *line,
-                                  stoker_error *error) {
-  stoker_pack_progress *counts = &split->summary->counts;
-  for (;;) {
-    if (clock_now() >= packer->reporter.next_call)
-      TRY(show_progress(packer, error));
-    item_result *result = pipeline_peek(line, packer->reporter.next_call);
-    if (!result)
-      continue;
-    if (result->status == STOKER_END)
-      break;
-    TRY(take_result(packer, split, result, error));
-    /* An estimate stays above the count, as the two are equal only at the end. */
-    int64_t done = counts->packed + counts->skipped;
-    if (split->source->count < 0 && result->share > LEAST_SHARE)
-      counts->total = (int64_t)((double)done / MIN(result->share, 1)) + 1;
-    pipeline_advance(line);
-  }
-  counts->total = counts->packed + counts->skipped;
-  return STOKER_OK;
-}
-
-/* Hashes the source and, if the destination is open, packs it. */
-static stoker_status read_source(packer *packer, split *split, stoker_error *error) {
-  /* Items give classes by the source's own numbers. */
-  split->hash = 0;
-  for (size_t i = 0; i < split->source->field_count; i++)
-    for (size_t j = 0; j < split->source->fields[i].class_count; j++) {
-      const char *name = split->source->fields[i].classes[j];
-      split->hash = hash_bytes(name, strlen(name), split->hash);
-    }
-  packer->reporter.source = split->source->place ? split->source->place : packer->request.source;
-  bool hash_only = !split->destination.writer;
-  size_t budget = packer->request.budget;
-  pipeline_options options = {.source = split->source,
-                              .schema = hash_only ? &packer->fields : &split->fields,
-                              .pack = &packer->options,
-                              .hash_only = hash_only,
-                              .threads = packer->options.threads,
-                              .budget = budget ? budget
-                                               : pipeline_default_budget(packer->options.threads)};
-  pipeline *line;
-  TRY(pipeline_start(&options, &line, error));
-  stoker_status status = take_results(packer, split, line, error);
-  pipeline_stop(line);
-  TRY(status);
-  return run_set_hash(split->run, split->hash, error);
-}
 
 /* ---- Packing the same again ---- */
 
@@ -180,7 +22,7 @@ static size_t count_classes(const schema *schema) {
 static stoker_status compare_with(packer *packer, split *split, store *store, stoker_error *error) {
   bool is_appending = packer->options.append;
   if (run_find(store, split->run, is_appending) >= 0)
-    TRY(read_source(packer, split, error));
+    TRY(packer_pass(packer, split, error));
   int64_t records = run_find(store, split->run, is_appending);
   if (records < 0)
     return is_appending ? keys_gather(store, &split->old_keys, error) : STOKER_OK;
@@ -243,7 +85,7 @@ static stoker_status open_destination(packer *packer, split *split, stoker_error
 }
 
 static stoker_status write_split(packer *packer, split *split, stoker_error *error) {
-  TRY(read_source(packer, split, error));
+  TRY(packer_pass(packer, split, error));
   stoker_pack_progress *counts = &split->summary->counts;
   if (counts->packed == 0)
     return fail_for_no_images(packer->reporter.source, error);
@@ -257,7 +99,7 @@ static stoker_status write_splits(packer *packer, stoker_error *error) {
   EACH_SPLIT(packer, split) {
     destination_close(&split->destination);
     if (!split->summary->was_there) {
-      reset_counts(split);
+      split_reset_counts(split);
       TRY(open_destination(packer, split, error));
     }
   }
@@ -345,7 +187,7 @@ static stoker_status plan_splits(packer *packer, pack_summary *summary, stoker_e
   numbering_free(&numbering);
   TRY(status);
   EACH_SPLIT(packer, split) {
-    reset_counts(split);
+    split_reset_counts(split);
     TRY(run_describe(&packer->options, &packer->fields, split->source->count, &split->run, error));
   }
   return STOKER_OK;
@@ -386,7 +228,7 @@ static stoker_status run(packer *packer, pack_summary *summary, stoker_error *er
   if (packer->needs_wide_masks)
     status = write_splits(packer, error);
   TRY(status);
-  TRY(show_progress(packer, error));
+  TRY(packer_show_progress(packer, error));
   EACH_SPLIT(packer, split) {
     if (split->destination.writer)
       TRY(number_classes(packer, split, error));

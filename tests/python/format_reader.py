@@ -16,7 +16,9 @@ import xxhash
 MAGIC = b"\x89STOKER\n"
 FOOTER_SIZE = 72
 PAGE_RECORDS = 64
-TILES, PIXELS, JPEG_FILE, PNG_FILE = 1, 2, 3, 4
+TILES, PIXELS, JPEG_FILE, PNG_FILE, WEBP_FILE = 1, 2, 3, 4, 5
+COLUMNS = {"image": 16, "mask": 16, "class": 8, "integer": 8}
+HAS_PALETTE, IS_UPRIGHT = 1, 2
 
 
 def checksum(data, seed=0):
@@ -55,13 +57,9 @@ class Section:
 
 
 @dataclass
-class Record:
-    """A record of a packed folder."""
+class Picture:
+    """The value of an image or mask field."""
 
-    shard: Path
-    head: range
-    key: str
-    label: int
     sections: dict
     width: int
     height: int
@@ -72,6 +70,19 @@ class Record:
     source: int
     reason: int
     flags: int
+
+
+@dataclass
+class Record:
+    """Its values are attributes too, and so are those of its image."""
+
+    shard: Path
+    head: range
+    key: str
+    values: dict  # by field. None where it has no value
+
+    def __getattr__(self, name):
+        return self.values[name] if name in self.values else getattr(self.values["image"], name)
 
 
 def read_manifest(directory):
@@ -85,7 +96,7 @@ def read_manifest(directory):
 
 def read_dataset(directory):
     manifest = read_manifest(directory)
-    assert _schema(manifest) == [("image", "image", 16), ("label", "class", 8)]
+    assert all(field["column"] == COLUMNS.get(field["type"], 0) for field in manifest["fields"])
     return [
         record
         for entry in manifest["shards"]
@@ -94,18 +105,19 @@ def read_dataset(directory):
 
 
 def _schema(description):
-    return [(field["name"], field["type"], field["column"]) for field in description["fields"]]
+    return [field | {"classes": None} for field in description["fields"]]
 
 
 def _read_shard(path, entry, manifest):
     data = path.read_bytes()
     assert len(data) == entry["bytes"]
+    columns_size = sum(field["column"] for field in manifest["fields"])
     footer_at = len(data) - FOOTER_SIZE
     footer = Cursor(data, footer_at)
     count, description_at, index_at, shard_id, description_hash = footer.unpack("5Q")
     description_size, row_size, salt, version, magic = footer.unpack("4I8s")
     footer.check_since(footer_at, footer_at)
-    assert (magic, version, row_size) == (MAGIC, 1, 24 + 16 + 8)
+    assert (magic, version, row_size) == (MAGIC, 1, 24 + columns_size)
     assert count == entry["records"] > 0
     assert f"{shard_id:016x}" == entry["id"]
 
@@ -115,7 +127,12 @@ def _read_shard(path, entry, manifest):
     description = json.loads(text)
     assert description["requires"] == []
     assert _schema(description) == _schema(manifest)
-    labels = [manifest["fields"][1]["classes"].index(name) for name in _classes(description)]
+    fields = [
+        field | {"places": [common.index(name) for name in own]}
+        for field, own, common in zip(
+            manifest["fields"], _classes(description), _classes(manifest), strict=True
+        )
+    ]
 
     body = Cursor(data)
     assert body.unpack("8sII") == (MAGIC, 1, salt)
@@ -123,33 +140,35 @@ def _read_shard(path, entry, manifest):
     early = json.loads(body.take(early_size))
     body.check_since(0, 0)
     assert _schema(early) == _schema(description)
-    assert _classes(early) == _classes(description)[: len(_classes(early))]
+    for start, whole in zip(_classes(early), _classes(description), strict=True):
+        assert start == whole[: len(start)]
     assert path.name == f"{number:05d}-{shard_id:016x}.shard"
 
     keys, index = Cursor(data, description_at + description_size), Cursor(data, index_at)
     records = []
     for first in range(0, count, PAGE_RECORDS):
-        for key, row in _read_page(keys, index, min(PAGE_RECORDS, count - first), shard_id):
-            records.append(_read_record(path, body, salt, key, row, labels))
+        in_page = min(PAGE_RECORDS, count - first)
+        for key, row in _read_page(keys, index, in_page, shard_id, columns_size):
+            records.append(_read_record(path, body, salt, key, row, fields))
     assert (body.at, keys.at, index.at) == (description_at, index_at, footer_at)
     return records
 
 
 def _classes(description):
-    return description["fields"][1]["classes"]
+    return [field.get("classes", []) for field in description["fields"]]
 
 
-def _read_page(keys, index, count, shard_id):
+def _read_page(keys, index, count, shard_id, columns_size):
     keys_at, index_at = keys.at, index.at
     names = [keys.take(*keys.unpack("H")) for _ in range(count)]
     keys.check_since(keys_at, shard_id + keys_at)
     assert index.unpack("QQ") == (keys_at, keys.at - keys_at)
-    rows = [index.unpack("QIIQ24s") for _ in range(count)]
+    rows = [index.unpack(f"QIIQ{columns_size}s") for _ in range(count)]
     index.check_since(index_at, shard_id + index_at)
     return zip(names, rows, strict=True)
 
 
-def _read_record(path, body, salt, key, row, labels):
+def _read_record(path, body, salt, key, row, fields):
     offset, size, head_size, head_hash, columns = row
     assert body.at == offset
     assert body.unpack("4sIIH") == (b"\x89REC", salt, head_size, len(key))
@@ -158,26 +177,50 @@ def _read_record(path, body, salt, key, row, labels):
     listed = {}
     for _ in range(section_count):
         tag, field, version, flags, preamble_size, chunk_count = body.unpack("4sHBBII")
-        assert (field, version, flags) == (0, 1, tag == b"DATA")
-        assert tag not in listed
-        listed[tag] = body.take(preamble_size), [body.unpack("IQ") for _ in range(chunk_count)]
+        assert (version, flags) == (1, tag == b"DATA")
+        assert (field, tag) not in listed
+        preamble = body.take(preamble_size)
+        listed[field, tag] = preamble, [body.unpack("IQ") for _ in range(chunk_count)]
     assert body.check_since(offset, salt * 2**32 + offset) == head_hash
     assert body.at == offset + head_size
 
-    sections = {}
-    for tag, (preamble, chunks) in listed.items():
-        section = sections[tag.decode()] = Section(preamble, [], [])
+    sections = [{} for _ in fields]
+    for (field, tag), (preamble, chunks) in listed.items():
+        section = sections[field][tag.decode()] = Section(preamble, [], [])
         for chunk_size, chunk_hash in chunks:
             section.spans.append(range(body.at, body.at + chunk_size))
             section.chunks.append(body.take(chunk_size))
             assert checksum(section.chunks[-1]) == chunk_hash
     assert body.at == offset + size
 
-    *image, zero, label = struct.unpack("<II8Bq", columns)
-    assert zero == 0
-    label = -1 if label == -1 else labels[label]
+    columns = Cursor(columns)
+    values = {
+        field["name"]: _read_value(field, columns, own)
+        for field, own in zip(fields, sections, strict=True)
+    }
     name = key.decode(errors="surrogateescape")
-    return Record(path, range(offset, offset + head_size), name, label, sections, *image)
+    return Record(path, range(offset, offset + head_size), name, values)
+
+
+def _read_value(field, columns, sections):
+    kind = field["type"]
+    if kind in ("image", "mask"):
+        *numbers, zero = columns.unpack("II8B")
+        picture = Picture(sections, *numbers)
+        assert zero == 0 and bool(picture.codec) == bool(sections)
+        return picture if picture.codec else None
+    if kind in ("class", "integer"):
+        assert sections == {}
+        (number,) = columns.unpack("q")
+        return field["places"][number] if kind == "class" and number != -1 else number
+    if not sections:
+        return None
+    data = sections["DATA"].preamble + b"".join(sections["DATA"].chunks)
+    if kind == "classes":
+        return [field["places"][place] for place in np.frombuffer(data, "<u4")]
+    if kind == "array":
+        return np.frombuffer(data, field["dtype"]).reshape(field["shape"])
+    return {"text": bytes.decode, "bytes": bytes}[kind](data)
 
 
 def _expand(chunk, size):
@@ -196,7 +239,7 @@ def read_metadata(record):
 
 
 def read_file(record):
-    assert record.codec in (JPEG_FILE, PNG_FILE)
+    assert record.codec in (JPEG_FILE, PNG_FILE, WEBP_FILE)
     assert record.sections["DATA"].preamble == b""
     return b"".join(record.sections["DATA"].chunks)
 
@@ -204,15 +247,35 @@ def read_file(record):
 def read_image(record):
     """Tiles or pixels, as upright RGB."""
     image = {TILES: _decode_tiles, PIXELS: _decode_pixels}[record.codec](record)
-    if record.orientation > 4:
-        image = image.transpose(1, 0, 2)
-    return np.flip(image, [(), (1,), (0, 1), (0,)][(record.orientation - 1) % 4])
+    return _turn(image, record.orientation)
+
+
+def read_mask(record):
+    """A mask that is stored as pixels, upright."""
+    mask = record.mask
+    assert (mask.codec, mask.channels) == (PIXELS, 1)
+    runs = _read_runs(mask)[0][:, 0].astype(np.uint16)
+    values = runs[:, 0] << 8 | runs[:, 1] if mask.bits == 16 else runs[:, 0]
+    return _turn(values, 1 if mask.flags & IS_UPRIGHT else record.image.orientation)
+
+
+def read_former_size(record):
+    """The width and height that a shrunk image had, or None."""
+    section = record.sections.get("SIZE")
+    return section and struct.unpack("<II", section.preamble)
+
+
+def _turn(image, orientation):
+    if orientation > 4:
+        image = image.swapaxes(0, 1)
+    return np.flip(image, [(), (1,), (0, 1), (0,)][(orientation - 1) % 4])
 
 
 # ---- Pixels ----
 
 
-def _decode_pixels(record):
+def _read_runs(record):
+    """The bytes by row, channel, high or low, and column, and the palette."""
     section = record.sections["DATA"]
     preamble = Cursor(section.preamble)
     band_rows, entries = preamble.unpack("II")
@@ -225,8 +288,13 @@ def _decode_pixels(record):
         _expand(chunk, min(band_rows, record.height - top) * int(np.prod(row_shape)))
         for top, chunk in zip(range(0, record.height, band_rows), section.chunks, strict=True)
     )
-    samples = np.frombuffer(data, np.uint8).reshape(-1, *row_shape)[:, :, 0].transpose(0, 2, 1)
-    if record.flags & 1:
+    return np.frombuffer(data, np.uint8).reshape(-1, *row_shape), palette
+
+
+def _decode_pixels(record):
+    runs, palette = _read_runs(record)
+    samples = runs[:, :, 0].transpose(0, 2, 1)
+    if record.flags & HAS_PALETTE:
         return palette[samples[..., 0], :3]
     if record.bits < 8:
         samples = samples * (255 // (2**record.bits - 1))

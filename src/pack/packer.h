@@ -1,0 +1,52 @@
+/* The state of a run of stoker_pack, which pack.c directs and packer.c feeds with items. */
+#ifndef STOKER_PACK_PACKER_H
+#define STOKER_PACK_PACKER_H
+
+#include "format/store.h"
+#include "pack/destination.h"
+#include "pack/inputs.h"
+#include "pack/pack.h"
+
+/* One source, on its way to one data set. */
+typedef struct {
+  source *source;
+  char *out;
+  split_summary *summary;
+  struct json_t *run;      /* its object in the manifest's `packs` */
+  destination destination; /* closed while the source is only hashed */
+  schema fields;           /* as the destination's began, for the workers */
+  store *kept;             /* the data set, if it holds this run already */
+  bool must_replace;       /* the same run is there, and is to be done again */
+  uint64_t hash;           /* of the items, in order */
+  int64_t named;           /* unusable items that have been reported, by any attempt */
+  byte_buffer old_keys;    /* of the data set that is appended to */
+  examples repeated_keys;
+} split;
+
+typedef struct {
+  pack_request request;
+  stoker_pack_options options;
+  reporter reporter;
+  source_request opening;
+  inputs inputs;
+  schema fields; /* with the classes of all the splits */
+  split splits[MOST_SPLITS];
+  size_t split_count;
+  bool made_out;         /* the directory around the splits */
+  bool needs_wide_masks; /* one was met, so all must be packed again as uint16 */
+  uint16_t peak;
+} packer;
+
+#define EACH_SPLIT(packer, split)                                                                  \
+  for (__auto_type split = (packer)->splits; split < (packer)->splits + (packer)->split_count;     \
+       split++)
+
+void split_reset_counts(split *split);
+
+/* Goes through the split's items: hashes them and, if its destination is open, packs them. */
+stoker_status packer_pass(packer *packer, split *split, stoker_error *error);
+
+/* Reports the counts of all the splits together. */
+stoker_status packer_show_progress(packer *packer, stoker_error *error);
+
+#endif
