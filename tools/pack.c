@@ -208,6 +208,8 @@ static void print_summary(const char *out, const split_summary *summary, bool is
     printf("; shrank %" PRId64, summary->shrunk);
   if (counts->skipped)
     printf("; skipped %" PRId64, counts->skipped);
+  if (summary->was_there && is_last)
+    fputs(". The shards were not read: `stoker verify` checks them", stdout);
   putchar('\n');
 }
 

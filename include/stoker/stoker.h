@@ -135,6 +135,10 @@ STOKER_API void stoker_dataset_close(stoker_dataset *dataset);
 
 STOKER_API int64_t stoker_dataset_size(const stoker_dataset *dataset);
 
+/* A hash of the stored records and of a subset's choice, the same for every copy. Of arrays, it
+ * covers only their number. */
+STOKER_API uint64_t stoker_dataset_fingerprint(const stoker_dataset *dataset);
+
 /* The fields in order, and then NULL. Valid until the data set is closed. */
 STOKER_API const stoker_field *stoker_dataset_field(const stoker_dataset *dataset, size_t field);
 
@@ -371,7 +375,7 @@ typedef struct {
   stoker_dtype dtype;
   stoker_layout layout;
   stoker_device device;
-  int32_t device_index;
+  int32_t device_index; /* -1: the calling thread's current GPU */
   int32_t pin_memory;
   int32_t threads;  /* 0: this process's share of the cores */
   int64_t prefetch; /* batches made ahead. 0: enough to keep the threads busy */
@@ -477,7 +481,8 @@ typedef struct {
   int32_t strict;    /* stoker_pack: fail at a file that can't be used, where it would skip it */
   int32_t append;    /* add to the data set that is there, which must have the same fields */
   /* Both are optional, and run on the caller's thread. `progress` is called several times a second
-   * and at the end, and cancels by returning nonzero. `warn` names a file that was left out. */
+   * and at the end, and cancels by returning nonzero. `warn` tells what was left out, or looks
+   * wrong. */
   int (*progress)(void *context, const stoker_pack_progress *progress);
   void (*warn)(void *context, const char *message);
   void *context;

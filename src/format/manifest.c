@@ -168,6 +168,7 @@ static stoker_status parse_file(const char *path, const byte_buffer *text, manif
 stoker_status manifest_read(const io_table *io, const char *directory, manifest *manifest,
                             stoker_error *error) {
   memset(manifest, 0, sizeof *manifest);
+  TRY(path_refuse_url(directory, error));
   char *path = path_join(directory, MANIFEST_NAME);
   if (!path)
     return FAIL_MEMORY(error);

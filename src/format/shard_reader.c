@@ -185,6 +185,9 @@ stoker_status shard_read_key_page(shard_reader *shard, uint64_t number, key_page
 }
 
 stoker_status shard_blame(const shard_reader *shard, stoker_status status, stoker_error *error) {
+  /* A good copy may be renamed over the file that is open. */
+  if (status == STOKER_ERROR_CORRUPT || status == STOKER_ERROR_IO)
+    file_cache_forget(shard->commons->files, shard->number);
   if (error && status == STOKER_ERROR_CORRUPT) {
     stoker_error cause = *error;
     size_t length = strlen(cause.message);

@@ -212,8 +212,6 @@ void store_will_need(store *store, const store_row *row) {
 
 stoker_status store_blame(store *store, uint64_t record, stoker_status status,
                           stoker_error *error) {
-  if (!error)
-    return status;
   char key[STOKER_KEY_SIZE];
   read_key(store, record, key, NULL);
   name_record(record, (byte_span){(const uint8_t *)key, strlen(key)}, error);

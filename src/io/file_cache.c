@@ -12,6 +12,7 @@ enum { MOST_DESCRIPTORS = 16384, OPEN_ATTEMPTS = 1000, PAUSE_NANOSECONDS = 10000
  * misses no more often than evicting the least recently used would. */
 typedef struct {
   _Alignas(64) slot_guard guard;
+  atomic_bool is_stale; /* its file is lent no more, and goes when the next one comes */
   bool is_open;
   file_loan held;
 } file_slot;
@@ -81,7 +82,7 @@ static int open_patiently(file_cache *cache, const char *path, file_loan *loan) 
 int file_cache_borrow(file_cache *cache, size_t number, const char *path, file_loan *loan) {
   file_slot *slot = &cache->slots[number % cache->slot_count];
   if (slot_try_share(&slot->guard)) {
-    if (slot->is_open && slot->held.number == number) {
+    if (slot->is_open && slot->held.number == number && !atomic_load(&slot->is_stale)) {
       *loan = slot->held;
       return 0;
     }
@@ -112,9 +113,14 @@ void file_cache_return(file_cache *cache, const file_loan *loan, bool keep) {
       has_spare = slot->is_open;
       slot->held = *loan;
       slot->held.is_cached = slot->is_open = true;
+      atomic_store(&slot->is_stale, false);
     }
     slot_disown(&slot->guard);
   }
   if (has_spare)
     cache->io->close(cache->io, spare);
+}
+
+void file_cache_forget(file_cache *cache, size_t number) {
+  atomic_store(&cache->slots[number % cache->slot_count].is_stale, true);
 }

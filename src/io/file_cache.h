@@ -26,4 +26,7 @@ int file_cache_borrow(file_cache *cache, size_t number, const char *path, file_l
 /* A file that was opened for this loan is closed again unless `keep`. */
 void file_cache_return(file_cache *cache, const file_loan *loan, bool keep);
 
+/* Makes later loans open the file afresh, in case another has taken its name. */
+void file_cache_forget(file_cache *cache, size_t number);
+
 #endif

@@ -18,6 +18,16 @@ char *path_absolute(const char *path) {
   return absolute;
 }
 
+stoker_status path_refuse_url(const char *path, stoker_error *error) {
+  size_t scheme = strspn(path, "abcdefghijklmnopqrstuvwxyz0123456789+");
+  if (scheme == 0 || strncmp(path + scheme, "://", strlen("://")) != 0)
+    return STOKER_OK;
+  error_write(error,
+              ": URLs are not supported yet. Use a local path, and copy or mount the files there.");
+  error_prepend(error, "%s", path);
+  return STOKER_ERROR_IO;
+}
+
 int io_read_file(const io_table *io, const char *path, size_t limit, byte_buffer *content) {
   content->size = 0;
   io_file file;

@@ -54,6 +54,9 @@ char *path_join(const char *directory, const char *name);
 /* Gives a path that means the same after a change of directory, or NULL if memory runs out. */
 char *path_absolute(const char *path);
 
+/* Fails for the likes of "s3://bucket", which would otherwise be taken for a relative path. */
+stoker_status path_refuse_url(const char *path, stoker_error *error);
+
 /* Replaces the content of `content` by a whole file. EFBIG if that has over `limit` bytes. */
 int io_read_file(const io_table *io, const char *path, size_t limit, byte_buffer *content);
 

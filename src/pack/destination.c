@@ -49,6 +49,7 @@ static stoker_status continue_base(destination *destination, const char *out, co
 stoker_status destination_open(destination *destination, const io_table *io, const char *out,
                                const stoker_field *fields, size_t field_count,
                                const stoker_pack_options *options, stoker_error *error) {
+  TRY(path_refuse_url(out, error));
   TRY(schema_from_fields(fields, field_count, &destination->schema, error));
   TRY(numbering_start(&destination->numbering, &destination->schema, options->classes_from, error));
   store_writer_options storing = {io, &destination->schema, options->shard_size, options->overwrite,

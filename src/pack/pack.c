@@ -212,6 +212,8 @@ static stoker_status run(packer *packer, pack_summary *summary, stoker_error *er
   if (!request->source || !*request->source || !request->out || !*request->out)
     return REFUSE(error, "packing needs the paths of a source and an output");
   TRY(pack_options_read(request->options, &packer->options, error));
+  TRY(path_refuse_url(request->source, error));
+  TRY(path_refuse_url(request->out, error));
   packer->reporter = (reporter){&packer->options, request->source, {.total = -1}, 0};
   packer->opening =
       (source_request){request->source, request->out, &packer->options, &packer->reporter};

@@ -96,6 +96,12 @@ def test_a_missing_input_is_named_and_exits_with_1(line, tmp_path):
     assert result.stdout == "" and "missing" in result.stderr
 
 
+@pytest.mark.parametrize("line", ["pack s3://b/in out", "pack . s3://b/out", "info s3://b/set"])
+def test_a_url_is_not_taken_for_a_path(line, tmp_path):
+    assert "URLs are not supported" in cli(*line.split(), status=1, cwd=tmp_path).stderr
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_a_destination_that_cannot_be_made_is_named_and_exits_with_1(pets, tmp_path):
     blocker = tmp_path / "a-file"
     blocker.write_text("mine")

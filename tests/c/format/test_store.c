@@ -303,8 +303,28 @@ static void test_hundred_million_records_are_found(void **state) {
   buffer_free(&vast_description);
 }
 
+static void test_good_copy_renamed_over_a_damaged_shard_is_read(void **state) {
+  (void)state;
+  assert_ok(write_made_up("set", (made_up){.records = 1}));
+  assert_ok(write_made_up("copy", (made_up){.records = 1}));
+  store *store;
+  store_row row;
+  assert_ok(store_open("set", &store, &last_error));
+  assert_ok(store_find(store, 0, &row, &last_error));
+  flip_byte(shard_path("set", 0).text, row.place.offset);
+  record_reader reader = {0};
+  assert_status(store_blame(store, 0, record_open(&reader, &row.place, NULL), NULL),
+                STOKER_ERROR_CORRUPT);
+  assert_int_equal(rename(shard_path("copy", 0).text, shard_path("set", 0).text), 0);
+  for (int i = 0; i < 2; i++)
+    assert_ok(record_open(&reader, &row.place, &last_error));
+  record_reader_free(&reader);
+  store_release(store);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
+      scratch_test(test_good_copy_renamed_over_a_damaged_shard_is_read),
       scratch_test(test_records_come_back_across_pages_and_shards),
       scratch_test(test_shards_and_pages_are_read_once_and_only_when_needed),
       scratch_test(test_relative_path_survives_a_change_of_directory),
