@@ -6,10 +6,13 @@ bytes. A process finds its driver once, so each test runs in a process of its ow
 
 import ctypes
 import gc
+import io
+import tempfile
 from ctypes import c_char_p, c_int, c_long, c_size_t, c_ssize_t, c_void_p
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import stoker
 from dlpack_consumer import consume, delete
@@ -22,6 +25,7 @@ DL_BFLOAT = 4
 LEGACY_STREAM = 1
 CUDA_ERROR_LAUNCH_FAILED = 719
 KERNELS_ERR = 2
+CAPTURE_RELAXED = 2
 
 
 def load_driver():
@@ -104,11 +108,30 @@ def test_the_gpu_decodes_any_transform_to_the_cpus_bytes(driver, path):
         [T.Resize((33, 57), "nearest"), T.RandomVerticalFlip(), T.Resize((20, 21))],
         [T.RandomCrop(140, padding=4, pad_if_needed=True, padding_mode="reflect")],
         [T.Crop(-5, 20, 50, 60), T.RandomResizedCrop(31), T.Normalize(MEAN, STD)],
+        [T.Resize((30, 30)), T.RandAugment(), T.ToTensor(), T.RandomErasing(), T.MixUp()],
     ]:
         loader = training_loader(path, transform=steps, device="cuda", gpu_scratch="2M")
         assert read_epoch(driver, loader) == samples(training_loader(path, transform=steps))
         assert loader.stats()["decode"] == "gpu"
         assert loader.stats()["gpu_images"] >= 40
+
+
+@on_stand_in
+def test_masks_move_and_are_cut_with_images_that_the_gpu_makes(driver, path):
+    def record(image):
+        file = io.BytesIO()
+        Image.fromarray(image).save(file, "JPEG")
+        return {"image": file.getvalue(), "mask": image[..., 0] // 64}
+
+    photos = stoker.Dataset(path)
+    steps = [T.RandomResizedCrop(24), T.RandomRotation(30), T.ColorJitter(0.4), T.CutMix()]
+    options = {"transform": steps, "fields": ("index", "image", "mask"), "batch_size": 4}
+    with tempfile.TemporaryDirectory() as folder:
+        records = (record(photos[i][0]) for i in range(10))
+        dataset = stoker.pack(records, f"{folder}/masks.stoker", progress=False)
+        loader = stoker.Loader(dataset, device="cuda", gpu_scratch="2M", **options)
+        assert read_epoch(driver, loader) == samples(stoker.Loader(dataset, **options))
+        assert loader.stats()["gpu_images"] > 0
 
 
 @on_stand_in
@@ -211,6 +234,34 @@ def test_pinned_batches_are_arrays_in_the_drivers_memory(driver, path):
     del batches, loader
     gc.collect()
     assert driver.live_objects() == before
+
+
+@on_stand_in
+def test_cuda_without_a_number_is_the_current_gpu(driver, path):
+    def gpu():
+        return training_loader(path, device="cuda").batch(0)[0].__dlpack_device__()[1]
+
+    assert gpu() == 0
+    device, context = c_int(), c_void_p()
+    assert driver.cuDeviceGet(ctypes.byref(device), 1) == 0
+    # The stand-in lets only a thread in this mode take a context.
+    assert driver.cuThreadExchangeStreamCaptureMode(ctypes.byref(c_int(CAPTURE_RELAXED))) == 0
+    assert driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), device) == 0
+    assert driver.cuCtxPushCurrent_v2(context) == 0
+    assert gpu() == 1
+
+
+@on_stand_in
+def test_text_and_previews_come_with_batches_that_are_on_the_gpu(driver, path):
+    with tempfile.TemporaryDirectory() as folder:
+        items = [{"image": np.zeros((4, 4), np.uint8), "note": str(number)} for number in range(9)]
+        dataset = stoker.pack(items, f"{folder}/notes", progress=False)
+        loader = training_loader(dataset, fields=("index", "note"), device="cuda")
+        stream = driver.stream_create(0, 0)
+        read = [(queue_read(driver, indices, stream), notes) for indices, notes in loader]
+        driver.synchronize(stream)
+        assert [list(map(str, indices)) for indices, _ in read] == [notes for _, notes in read]
+        assert len(loader.preview().captions) == 9
 
 
 @on_stand_in
