@@ -126,8 +126,9 @@ class Engine:
 
     def batch(self, index: int) -> Batch:
         slot = _new_slot()
-        while not slot.pointer[0]:
-            self._call(lib.stoker_loader_batch, index, _WAIT_MS, slot.pointer)
+        with self.lock:  # throughout, or two threads would forever cancel each other's batch
+            while not slot.pointer[0]:
+                self._call(lib.stoker_loader_batch, index, _WAIT_MS, slot.pointer)
         return _unpack(slot.pointer[0])
 
 

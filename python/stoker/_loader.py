@@ -18,6 +18,7 @@ from stoker._passes import Pass, Turns, apply
 from stoker._stats import Stats
 
 _ALL_CLASSES = -1
+_CURRENT_GPU = -1
 _DTYPES = {name: _fields.DTYPES[name] for name in ("uint8", "float32", "float16", "bfloat16")}
 _LAYOUTS = {"NHWC": lib.STOKER_LAYOUT_NHWC, "NCHW": lib.STOKER_LAYOUT_NCHW}
 _DECODERS = {
@@ -42,7 +43,9 @@ def _device(device: object) -> tuple[int, int]:
     match = re.fullmatch(r"cuda(?::([0-9]+))?", str(device))
     if not match:
         raise ValueError(f"device must be 'cpu', 'cuda' or like 'cuda:1', not {device!r}")
-    return lib.STOKER_DEVICE_CUDA, _arguments.integer("the device's number", int(match[1] or 0), 0)
+    if match[1] is None:
+        return lib.STOKER_DEVICE_CUDA, _CURRENT_GPU
+    return lib.STOKER_DEVICE_CUDA, _arguments.integer("the device's number", int(match[1]), 0)
 
 
 def _field_names(fields: Sequence[str] | None, dataset: Dataset) -> tuple[str, ...]:
@@ -101,7 +104,7 @@ class Loader:
         dtype: "uint8", "float32", "float16" or "bfloat16". By default uint8, or float32 if the
             transform scales or normalises.
         layout: "NHWC" or "NCHW".
-        device: "cpu", "cuda" or "cuda:N".
+        device: "cpu", "cuda" for this thread's current GPU, or "cuda:N".
         decode: "cpu", "gpu" or "auto", which is the GPU if batches go there and it passes a check.
             All give the same bytes. `stats()` says which runs, and why.
         gpu_scratch: The GPU memory that decoding may take beside batches: bytes, or like "256M".

@@ -4,6 +4,7 @@ import os
 from typing import Protocol
 
 from stoker import _arguments, _fields
+from stoker._errors import Error
 from stoker._library import CData, Handle, call, default_options, ffi, lib
 
 _IGNORES_EXIF = {"apply": False, "ignore": True}
@@ -38,10 +39,11 @@ class Origin(Protocol):
 
 
 class Directory:
-    """A packed data set's place."""
+    """A packed data set's place, which must keep holding the same records."""
 
     def __init__(self, path: _arguments.Path) -> None:
         self._path = _arguments.path("path", path)
+        self._fingerprint: int | None = None  # of what was there when it was first opened
         # Shards are opened as they are needed, perhaps after a change of directory.
         if not os.path.isabs(self._path) and b"://" not in self._path:
             self._path = os.path.join(os.getcwdb(), self._path)
@@ -52,4 +54,12 @@ class Directory:
     def open(self, options: CData) -> Handle:
         out = ffi.new("stoker_dataset **")
         call(lib.stoker_dataset_open, self._path, options, out)
-        return Handle(out[0], lib.stoker_dataset_close)
+        handle = Handle(out[0], lib.stoker_dataset_close)
+        fingerprint = lib.stoker_dataset_fingerprint(handle.pointer)
+        if self._fingerprint not in (None, fingerprint):
+            raise Error(
+                f"{self} has been packed again since this Dataset was made, so its record numbers "
+                "may mean other records. Open it anew, and make its subsets again"
+            )
+        self._fingerprint = fingerprint
+        return handle

@@ -10,7 +10,7 @@ import pytest
 
 import images
 import stoker
-from support import assert_same, load, samples, training_loader
+from support import assert_same, load, python, samples, training_loader
 
 
 def test_a_dataset_describes_its_records(pets):
@@ -84,6 +84,30 @@ def test_pickling_keeps_the_subset_and_the_exif_mode(pack):
     packed = pack([images.turned_jpeg(images.photo(10, 20, seed), 6) for seed in range(3)])
     subset = stoker.Dataset(packed.path, exif="ignore").subset([2, 1, 0]).subset([0, 2])
     assert_same(load(pickle.loads(pickle.dumps(subset))), np.stack(packed.decode(False))[[2, 0]])
+
+
+def test_a_pickled_or_forked_dataset_never_becomes_what_was_packed_over_it(tmp_path):
+    code = """
+        import os, pickle, numpy as np
+        def pack(level):
+            x = np.full((4, 2, 2), level, np.uint8)
+            return stoker.pack(x, sys.argv[1], overwrite=True, progress=False)
+        def attempt(use):
+            try:
+                print(len(use()))
+            except stoker.Error as error:
+                print("packed again" in str(error))
+        subset = pack(1).subset([3, 0])
+        pickled = pickle.dumps(subset)
+        for level in [1, 2]:
+            pack(level)
+            attempt(lambda: pickle.loads(pickled))
+            if os.fork() == 0:
+                attempt(lambda: subset)
+                os._exit(0)
+            os.wait()
+    """
+    assert python(code, tmp_path / "out").stdout.split() == ["2", "2", "True", "True"]
 
 
 def test_a_dataset_can_be_moved_and_shared_with_other_files(pets, tmp_path):

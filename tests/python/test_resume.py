@@ -35,6 +35,14 @@ def test_resuming_gives_the_rest_of_the_epoch_and_then_the_next(pets, epochs, ta
     assert samples(loader) == epochs[2]
 
 
+def test_a_state_saved_at_an_epochs_last_batch_resumes_with_an_empty_pass(pets):
+    loader, resumed = training_loader(pets.dataset), training_loader(pets.dataset)
+    states = [loader.state_dict() for _ in loader]
+    resumed.load_state_dict(states[-1])
+    assert list(resumed) == []
+    assert samples(resumed) == samples(loader)
+
+
 def test_a_state_from_the_last_batch_repeats_and_loses_nothing(pets, epochs):
     loader = resume(pets.dataset, state_after(pets.dataset, 1, 7))
     assert (samples(loader) or samples(loader)) == epochs[2]
