@@ -37,11 +37,11 @@ def test_closing_from_another_thread_ends_the_wait_for_a_slow_batch(pack, large_
 def test_two_threads_each_get_the_slow_batch_that_they_ask_for(pack, large_photo):
     code = """
         from concurrent.futures import ThreadPoolExecutor
-        dataset = stoker.Dataset(sys.argv[1]).subset([0] * 8)
-        loader = support.training_loader(dataset, batch_size=2, shuffle=False, threads=1, prefetch=1)
-        print(*(batch[0][0] for batch in ThreadPoolExecutor(2).map(loader.batch, [2, 3])))
+        dataset = stoker.Dataset(sys.argv[1]).subset([0] * 12)
+        loader = support.training_loader(dataset, batch_size=2, shuffle=False, threads=1)
+        print(*(batch[0][0] for batch in ThreadPoolExecutor(2).map(loader.batch, [4, 5])))
     """
-    assert python(code, pack([large_photo]).path).stdout.split() == ["4", "6"]
+    assert python(code, pack([large_photo]).path).stdout.split() == ["8", "10"]
 
 
 def test_ctrl_c_ends_a_training_loop_with_only_its_traceback(pets):
