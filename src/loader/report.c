@@ -45,9 +45,9 @@ static const char *cpu_advice(const loader_report *report) {
   if (report->decodes_on_gpu)
     return "Use more cores, or pack smaller photos with --max-side.";
   if (augmenting_share(&report->work) > 0.5)
-    return "Most of that is augmenting: use more cores, a smaller size or cheaper steps, or let a "
+    return "Most of the work is augmenting: use more cores, a smaller size or cheaper steps, or let a "
            "GPU do it with device=\"cuda\".";
-  return "Most of that is decoding: use more cores, pack with --max-side and without --store "
+  return "Most of the work is decoding: use more cores, pack with --max-side and without --store "
          "original, or let a GPU do it with device=\"cuda\".";
 }
 
