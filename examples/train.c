@@ -143,7 +143,8 @@ int main(int argc, char **argv) {
   stoker_dataset *dataset = NULL;
   stoker_loader *loader = NULL;
   stoker_status status = stoker_dataset_open(argv[1], NULL, &dataset, &error);
-  if (status == STOKER_OK && count_classes(dataset) == 0) {
+  size_t classes = status == STOKER_OK ? count_classes(dataset) : 0;
+  if (status == STOKER_OK && classes == 0) {
     error = (stoker_error){"The data set has no classes. Pack a folder of class folders."};
     status = STOKER_ERROR_ARGUMENT;
   }
@@ -151,7 +152,7 @@ int main(int argc, char **argv) {
     status = create_loader(dataset, &loader, &error);
   }
   if (status == STOKER_OK) {
-    status = train(loader, count_classes(dataset), &error);
+    status = train(loader, classes, &error);
   }
   if (status != STOKER_OK) {
     fprintf(stderr, "train: %s\n", error.message);

@@ -195,7 +195,7 @@ static stoker_status read_table(inputs *inputs, const source_request *request,
   folder_free(&found.folder);
   TRY(status);
   *listed = found.file;
-  if (!failure || !found.file)
+  if (!failure || !found.file || !listing)
     return io_status(failure, "read the table", path, error);
   content table = {.bytes = inputs->plan.table};
   status = listing->read(listing, found.file, UINT64_MAX, &table, error);

@@ -20,7 +20,8 @@ typedef struct {
   const stoker_pack_options *options;
   size_t *columns, count;
   table_labels *labels;
-  byte_buffer name; /* a part of a cell */
+  bool are_numbered; /* the classes are whole numbers, among which NA is a gap */
+  byte_buffer name;  /* a part of a cell */
   stoker_error *error;
 } reading;
 
@@ -143,21 +144,38 @@ static bool is_named_for_classes(const char *name) {
          strcasecmp(name, "tags") == 0;
 }
 
+/* "1.00E+01" is none. What isn't a number counts as a fraction, to be named when it is read as one.
+ */
+static stoker_status find_fraction(const reading *reading, size_t column, bool *has_fraction) {
+  size_t rows = table_rows(reading->table);
+  double *numbers = calloc(rows + 1, sizeof *numbers);
+  if (!numbers)
+    return FAIL_MEMORY(reading->error);
+  *has_fraction = table_numbers(reading->table, column, numbers, NULL) != STOKER_OK;
+  for (size_t row = 0; row < rows; row++)
+    *has_fraction |= !isnan(numbers[row]) && numbers[row] != floor(numbers[row]);
+  free(numbers);
+  return STOKER_OK;
+}
+
 static stoker_status guess_form(const reading *reading, size_t column, label_form *form) {
   const table *table = reading->table;
   const char *name = table_column_name(table, column);
   column_kind kind = table_column_kind(table, column);
   const char *comma = kind == COLUMN_NUMBERS ? find_cell(table, column, has_comma) : NULL;
-  bool has_fractions = comma || (kind == COLUMN_NUMBERS && find_cell(table, column, has_point));
+  bool has_marks = comma || (kind == COLUMN_NUMBERS && find_cell(table, column, has_point));
   if (comma && is_named_for_classes(name))
     return REJECT(
         reading->error,
         "\"%s\" in the column \"%s\" could be a number or a list of classes. Say which with "
         "--label-type numbers or --label-separator , (label_type= or label_separator= in Python).",
         comma, name);
-  *form = has_fractions ? FORM_NUMBERS : FORM_NAMES;
-  if (has_fractions || kind == COLUMN_TEXT || find_cell(table, column, has_leading_zero) ||
-      (reading->count == 1 && (is_named_for_classes(name) || are_all_flags(reading))))
+  bool has_fraction = false;
+  if (has_marks)
+    TRY(find_fraction(reading, column, &has_fraction));
+  *form = has_fraction ? FORM_NUMBERS : FORM_NAMES;
+  if (has_fraction || kind == COLUMN_TEXT || find_cell(table, column, has_leading_zero) ||
+      (!has_marks && reading->count == 1 && (is_named_for_classes(name) || are_all_flags(reading))))
     return STOKER_OK;
   return REJECT(
       reading->error,
@@ -251,7 +269,7 @@ static stoker_status visit_part(reading *reading, const char *part, const char *
     part++;
   while (part < end && end[-1] == ' ')
     end--;
-  if (part == end)
+  if (part == end || (reading->are_numbered && !strpbrk(part, "0123456789")))
     return STOKER_OK;
   reading->name.size = 0;
   TRY(buffer_append(&reading->name, part, end - part, reading->error));
@@ -297,6 +315,10 @@ static stoker_status insert_place(const reading *reading, const char *name) {
 }
 
 static stoker_status read_names(reading *reading) {
+  size_t first = reading->columns[0];
+  reading->are_numbered = reading->count == 1 &&
+                          table_column_kind(reading->table, first) == COLUMN_INTEGERS &&
+                          !find_cell(reading->table, first, has_leading_zero);
   for (size_t row = 0; row < table_rows(reading->table); row++)
     TRY(visit_names(reading, row, note_class));
   name_list_sort(&reading->labels->classes, 0, BY_VALUE);

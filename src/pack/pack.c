@@ -96,7 +96,7 @@ static stoker_status write_split(packer *packer, split *split, stoker_error *err
 
 /* All are claimed first, so that a refusal comes before the work. */
 static stoker_status write_splits(packer *packer, stoker_error *error) {
-  EACH_SPLIT(packer, split) {
+  EACH_SPLIT(packer) {
     destination_close(&split->destination);
     if (!split->summary->was_there) {
       split_reset_counts(split);
@@ -104,7 +104,7 @@ static stoker_status write_splits(packer *packer, stoker_error *error) {
     }
   }
   packer->needs_wide_masks = false;
-  EACH_SPLIT(packer, split) {
+  EACH_SPLIT(packer) {
     if (split->destination.writer)
       TRY(write_split(packer, split, error));
   }
@@ -117,7 +117,7 @@ static stoker_status number_classes(packer *packer, split *own, stoker_error *er
   numbering *numbering = &own->destination.numbering;
   const schema *found[MOST_SPLITS];
   size_t count = 0;
-  EACH_SPLIT(packer, split) {
+  EACH_SPLIT(packer) {
     const manifest *earlier =
         split->kept ? store_manifest(split->kept) : store_writer_base(split->destination.writer);
     if (earlier && earlier->schema.field_count == numbering->field_count)
@@ -148,7 +148,7 @@ static stoker_status commit(packer *packer, split *split, stoker_error *error) {
 
 static stoker_status unite_classes(packer *packer, numbering *numbering, schema *own,
                                    stoker_error *error) {
-  EACH_SPLIT(packer, split) {
+  EACH_SPLIT(packer) {
     schema_free(own);
     stoker_status status =
         schema_from_fields(split->source->fields, split->source->field_count, own, error);
@@ -168,7 +168,7 @@ static stoker_status plan_splits(packer *packer, pack_summary *summary, stoker_e
   const source_set *set = &packer->inputs.sources;
   int64_t skipped_outside = packer->reporter.counts.skipped;
   summary->count = packer->split_count = set->count;
-  EACH_SPLIT(packer, split) {
+  EACH_SPLIT(packer) {
     size_t number = split - packer->splits;
     const char *name = set->splits[number].name;
     split->source = set->splits[number].source;
@@ -186,7 +186,7 @@ static stoker_status plan_splits(packer *packer, pack_summary *summary, stoker_e
   schema_free(&own);
   numbering_free(&numbering);
   TRY(status);
-  EACH_SPLIT(packer, split) {
+  EACH_SPLIT(packer) {
     split_reset_counts(split);
     TRY(run_describe(&packer->options, &packer->fields, split->source->count, &split->run, error));
   }
@@ -221,7 +221,7 @@ static stoker_status run(packer *packer, pack_summary *summary, stoker_error *er
   TRY(plan_splits(packer, summary, error));
   if (*summary->splits[0].name)
     TRY(make_room_for_splits(packer, error));
-  EACH_SPLIT(packer, split) {
+  EACH_SPLIT(packer) {
     if (!packer->options.overwrite)
       TRY(look_for_same(packer, split, error));
   }
@@ -231,11 +231,11 @@ static stoker_status run(packer *packer, pack_summary *summary, stoker_error *er
     status = write_splits(packer, error);
   TRY(status);
   TRY(packer_show_progress(packer, error));
-  EACH_SPLIT(packer, split) {
+  EACH_SPLIT(packer) {
     if (split->destination.writer)
       TRY(number_classes(packer, split, error));
   }
-  EACH_SPLIT(packer, split) {
+  EACH_SPLIT(packer) {
     if (split->destination.writer)
       TRY(commit(packer, split, error));
   }
@@ -252,7 +252,7 @@ stoker_status pack_source(const pack_request *request, pack_summary *summary, st
     packer.request.io = &io_posix;
   *summary = (pack_summary){0};
   stoker_status status = run(&packer, summary, error);
-  EACH_SPLIT(&packer, split) {
+  EACH_SPLIT(&packer) {
     destination_close(&split->destination);
     schema_free(&split->fields);
     store_release(split->kept);

@@ -10,7 +10,7 @@ static const double LEAST_SHARE = 1e-6; /* of a stream, to estimate its length f
 stoker_status packer_show_progress(packer *packer, stoker_error *error) {
   stoker_pack_progress *sum = &packer->reporter.counts;
   *sum = (stoker_pack_progress){0};
-  EACH_SPLIT(packer, split) {
+  EACH_SPLIT(packer) {
     const stoker_pack_progress *counts = &split->summary->counts;
     sum->packed += counts->packed;
     sum->skipped += counts->skipped;

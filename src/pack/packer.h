@@ -37,7 +37,8 @@ typedef struct {
   uint16_t peak;
 } packer;
 
-#define EACH_SPLIT(packer, split)                                                                  \
+/* Runs the statement after it with each one as `split`. */
+#define EACH_SPLIT(packer)                                                                         \
   for (__auto_type split = (packer)->splits; split < (packer)->splits + (packer)->split_count;     \
        split++)
 

@@ -128,6 +128,7 @@ def test_labels_are_one_class_several_or_numbers(labels, rows, options, expected
     ("rows", "options", "advice"),
     [
         (abc(["id", "age"], [31, 4, 4]), [], "--label-type"),
+        (abc(["id", "label"], ["0.00E+00", "1.00E+01", "2.00E+00"]), [], "--label-type"),
         (abc(["id", "labels"], ["1,2", "3", "4,5"]), [], "--label-separator"),
         (abc(["id", "age", "sex"], [1, 2, 3], "mfm"), [], "--label-column"),
         (abc(["id", "label", "class"], "xyz", "mfm"), [], "--label-column"),
@@ -163,11 +164,11 @@ def test_rows_about_a_sibling_folder_label_nothing(prepare, tmp_path):
     assert labels_of(tmp_path / "out") == {"a.jpg": "x"}
 
 
-@pytest.mark.parametrize("cells", [["x", "", "y"], [0.5, "", 1]], ids=["class", "number"])
+@pytest.mark.parametrize("cells", [["x", "", "y"], [2, "NA", 10], [0.5, "", 1]], ids=str)
 def test_a_missing_label_is_kept_and_mentioned(prepare, tmp_path, cells):
     assert "line 3 (b.jpg)" in cli("pack", *prepare(ABC, abc(["id", "label"], cells))).stderr
     label = labels_of(tmp_path / "out")["b.jpg"]
-    assert label is None if cells[0] == "x" else math.isnan(label)
+    assert math.isnan(label) if cells[0] == 0.5 else label is None
 
 
 def test_targets_are_the_nearest_float32(labels):
