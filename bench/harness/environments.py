@@ -42,7 +42,7 @@ class Cache:
         variables = dict(os.environ, PYTHONNOUSERSITE="1")
         variables.pop("PYTHONPATH", None)
         variables["PATH"] = f"{prefix / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
-        if environment.conda:
+        if environment.conda and not environment.checkout:  # Stoker links the system's libraries
             variables["PKG_CONFIG_PATH"] = str(prefix / "lib" / "pkgconfig")
         return variables
 

@@ -64,6 +64,7 @@ FIXED = {
     "expanded right angle": lambda t: t.RandomRotation(twice(-90), expand=True),
     "expanded rotation": lambda t: t.RandomRotation(twice(-140), BILINEAR, True, fill=FILL),
     "rotation about a point": lambda t: t.RandomRotation(twice(8), BICUBIC, center=(20, 99)),
+    "zoom with exact ties": lambda t: t.RandomAffine(0, scale=twice(1.5)),
     "affine": lambda t: t.RandomAffine(twice(-28), scale=twice(0.8), shear=twice(12)),
     "two shears": lambda t: t.RandomAffine(0, shear=(9, 9, -20, -20), interpolation=BILINEAR),
     "affine about a point": lambda t: t.RandomAffine(
