@@ -24,7 +24,7 @@ static stoker_status run_later_view(plan_runner *runner, const plan_view *view, 
   rect part = view_source(view);
   canvas_rows rows = {canvas_row(in, 0, part.y) + part.x, canvas_stride(in), in->width, part.width,
                       in->channels};
-  row_source source = {next_canvas_row, &rows, in->channels};
+  row_source source = {next_canvas_row, &rows, in->channels, NULL};
   return view_run(&runner->views, view, &source, out, error);
 }
 

@@ -100,6 +100,10 @@ static stoker_status run_plain(view_runner *runner, bool mirror, const row_sourc
   size_t stride = row_stride(strip * width);
   TRY(buffer_reserve(&runner->rows, source->planes * (stride + row_stride(width)), error));
   uint8_t *planes = runner->rows.data, *spare = mirror ? planes + source->planes * stride : NULL;
+  if (source->dense && !mirror) {
+    canvas_put_pixels(out, dsp_best(), 0, canvas_pixels(out), source->dense, 0);
+    return STOKER_OK;
+  }
   if (out->slack && source->planes == out->channels)
     return pull_plain_rows(source, width, out->height, out->data, canvas_stride(out), spare, error);
   for (int32_t y = 0; y < out->height; y += strip) {

@@ -13,6 +13,9 @@ typedef struct {
   stoker_status (*next)(void *context, uint8_t *row, size_t plane_stride, stoker_error *error);
   void *context;
   int planes; /* the image's channels, or 1 for gray that is to be repeated */
+  /* If not NULL, the one plane's rows lie here with no gaps, and may be taken in place of `next`.
+   */
+  const uint8_t *dense;
 } row_source;
 
 /* A `next` whose context is an image_decoder. */

@@ -22,6 +22,11 @@ typedef struct {
 void array_rows_start(array_rows *rows, const stoker_array *array, int64_t record, rect crop,
                       const pixel_request *request, int *planes);
 
+/* Right after the start: the rows themselves, if they are one plane with no gaps, or else NULL. */
+static inline const uint8_t *array_rows_dense(const array_rows *rows) {
+  return rows->is_copy && rows->row_step == rows->samples.width ? rows->samples.data : NULL;
+}
+
 /* Writes the next row, as image_decoder_row does. */
 void array_rows_next(array_rows *rows, uint8_t *row, size_t plane_stride);
 

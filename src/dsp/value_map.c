@@ -13,7 +13,8 @@ static float compute(const value_map *map, int channel, float byte) {
 void value_map_build(value_map *map, stoker_dtype dtype, bool scaled, const normalization *steps,
                      size_t count) {
   double unit = scaled ? 1.0 / 255 : 1;
-  *map = (value_map){.dtype = dtype, .computable = true, .unit_high = (float)unit};
+  *map = (value_map){
+      .dtype = dtype, .computable = true, .only_scales = count == 0, .unit_high = (float)unit};
   map->unit_low = (float)(unit - map->unit_high);
   for (int channel = 0; channel < MAX_CHANNELS; channel++) {
     map->mean[channel] = count ? steps[0].mean[channel] : 0;

@@ -21,6 +21,7 @@ typedef struct {
    *   v = fma(byte, unit_high, byte * unit_low) - mean
    *   fma(fma(-v * inverse, std, v), inverse, v * inverse) */
   bool computable;
+  bool only_scales; /* the first line alone is enough, with no mean */
   float unit_high, unit_low;
   float mean[MAX_CHANNELS], std[MAX_CHANNELS], inverse[MAX_CHANNELS];
 } value_map;

@@ -106,8 +106,8 @@ static stoker_status write_output(const recipe *recipe, const recipe_output *out
   return STOKER_OK;
 }
 
-stoker_status fill_sample(const recipe *recipe, sample_tools *tools, sample sample,
-                          stoker_batch *batch, int32_t row, stoker_error *error) {
+static stoker_status fill_sample(const recipe *recipe, sample_tools *tools, sample sample,
+                                 stoker_batch *batch, int32_t row, stoker_error *error) {
   tools->reading.in_one_read = recipe->view_count > 1;
   TRY(reading_find(&tools->reading, recipe->dataset, sample.index, error));
   for (size_t i = 0; i < recipe->output_count; i++) {
@@ -116,6 +116,42 @@ stoker_status fill_sample(const recipe *recipe, sample_tools *tools, sample samp
     stoker_status status = write_output(recipe, output, tools, sample, to, row, error);
     if (status != STOKER_OK)
       return dataset_blame(recipe->dataset, &tools->reading.row, status, error);
+  }
+  return STOKER_OK;
+}
+
+/* A small image costs less to write than to wait for, so memory is asked for it some rows ahead. */
+static void prefetch_arrays(const recipe *recipe, sample sample) {
+  enum { CACHE_LINE = 64, MOST_BYTES = 4096 };
+  const stoker_dataset *dataset = recipe->dataset;
+  store_row row;
+  row.record = dataset_record(dataset, sample.index);
+  for (size_t i = 0; i < recipe->output_count; i++) {
+    int field = recipe->outputs[i].field;
+    if (field < 0)
+      continue;
+    const uint8_t *value = dataset_column(dataset, &row, field);
+    int64_t size = MIN(dataset->arrays[field].strides[0], MOST_BYTES);
+    for (int64_t at = 0; at < size; at += CACHE_LINE)
+      __builtin_prefetch(value + at);
+  }
+  /* GCC takes a function that only prefetches to have no effect, and drops its calls. */
+  __asm__ volatile("");
+}
+
+stoker_status fill_rows(const recipe *recipe, sample_tools *tools, const sample_order *order,
+                        order_place place, stoker_batch *batch, int32_t *row, int32_t end,
+                        stoker_error *error) {
+  enum { AHEAD = 8 };
+  sample coming[AHEAD] = {0};
+  for (int32_t drawn = *row; *row < end;) {
+    for (; drawn < end && drawn - *row < AHEAD; drawn++) {
+      coming[drawn % AHEAD] = order_sample(order, place, drawn);
+      if (!recipe->dataset->store)
+        prefetch_arrays(recipe, coming[drawn % AHEAD]);
+    }
+    int32_t next = (*row)++;
+    TRY(fill_sample(recipe, tools, coming[next % AHEAD], batch, next, error));
   }
   return STOKER_OK;
 }
@@ -176,6 +212,7 @@ void sample_tools_start(sample_tools *tools) {
   tools->reading.record.bytes_read = 0;
   tools->reading.record.nanoseconds = 0;
   tools->reading.timed = (timed_nanoseconds){0};
+  tools->reading.tiled_images = 0;
   tools->gpu.parts_sent = 0;
   tools->gpu.nanoseconds_waited = tools->gpu.images_decoded = 0;
   tools->started = clock_now();
@@ -185,6 +222,7 @@ void sample_tools_start(sample_tools *tools) {
 work_totals sample_tools_totals(const sample_tools *tools) {
   work_totals totals = {.bytes_read = tools->reading.record.bytes_read,
                         .gpu_images = tools->gpu.images_decoded,
+                        .tiled_images = tools->reading.tiled_images,
                         .reading = tools->reading.record.nanoseconds,
                         .uploading = tools->gpu.nanoseconds_waited,
                         .on_processor = clock_on_processor() - tools->started_on_processor,

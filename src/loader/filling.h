@@ -18,7 +18,7 @@ typedef struct {
 /* Times are in nanoseconds. */
 typedef struct {
   uint64_t bytes_read;
-  int64_t gpu_images;
+  int64_t gpu_images, tiled_images; /* decoded from tiles, on the GPU and on the CPU */
   int64_t reading, computing, uploading;
   int64_t on_processor;    /* of those three */
   timed_nanoseconds timed; /* how some of the computing was spent */
@@ -28,8 +28,11 @@ typedef struct {
 void sample_tools_start(sample_tools *tools);
 work_totals sample_tools_totals(const sample_tools *tools);
 
-stoker_status fill_sample(const recipe *recipe, sample_tools *tools, sample sample,
-                          stoker_batch *batch, int32_t row, stoker_error *error);
+/* Writes the rows from `*row` up to `end` of the batch at `place`, and advances `*row` past the
+ * last that it tried. */
+stoker_status fill_rows(const recipe *recipe, sample_tools *tools, const sample_order *order,
+                        order_place place, stoker_batch *batch, int32_t *row, int32_t end,
+                        stoker_error *error);
 
 /* Does the recipe's MixUp or CutMix, once all of a batch's rows are written. */
 stoker_status mix_batch(const recipe *recipe, sample_tools *tools, uint64_t key,

@@ -10,7 +10,7 @@
 #include "loader/report.h"
 #include "loader/state.h"
 
-enum { MAX_PREFETCH = 1024 };
+enum { MAX_PREFETCH = 1024, SMALL_BATCH_BYTES = 1 << 20 };
 #define MAX_EPOCH_SIZE (INT64_C(1) << 48)
 
 struct stoker_loader {
@@ -78,9 +78,15 @@ static int default_threads(int32_t world_size) {
 }
 
 /* Two batches, and enough further samples that no thread idles while the first is finished. */
-static int default_prefetch(int threads, int32_t batch_size, bool on_gpu) {
+static int default_prefetch(const recipe *recipe, int threads, int32_t batch_size, bool on_gpu) {
   enum { GPU_RUN = 64, GPU_THREADS = 8 }; /* about a run's photos, and what one GPU keeps busy */
   int64_t batches = 2 + 2 * threads / batch_size;
+  /* A small batch is one run, so each thread needs its own, and one for while the trainer wakes. */
+  size_t row_size = 0;
+  for (size_t i = 0; i < recipe->output_count; i++)
+    row_size += recipe->outputs[i].row_size;
+  if (row_size <= SMALL_BATCH_BYTES / (size_t)batch_size)
+    batches = MAX(batches, 2 * threads);
   /* One more is on the GPU, and runs are longer. */
   if (on_gpu)
     batches += 1 + MIN(threads, GPU_THREADS) * GPU_RUN / MAX(batch_size, GPU_RUN);
@@ -117,7 +123,8 @@ static stoker_status start(stoker_loader *loader, const stoker_dataset *dataset,
   TRY(decoding_choose(&loader->decoding, &loader->recipe, options, loader->threads, error));
   gpu_feed *feed = loader->decoding.feed;
   int prefetch = options->prefetch ? (int)options->prefetch
-                                   : default_prefetch(loader->threads, options->batch_size, feed);
+                                   : default_prefetch(&loader->recipe, loader->threads,
+                                                      options->batch_size, feed);
 
   /* A batch size beyond the data set's must not reserve memory for rows that never come. */
   int32_t most_rows = order_rows(&loader->order, 0);
@@ -227,21 +234,11 @@ stoker_status stoker_loader_set_epoch(stoker_loader *loader, int64_t epoch, stok
   return prefetch_from(&loader->queue, loader->place, error);
 }
 
-/* Takes over `value`, which is NULL if memory ran out. */
-static stoker_status give_json(stoker_loader *loader, json_t *value, const char **text,
-                               stoker_error *error) {
-  size_t size = value ? json_dumpb(value, loader->text, sizeof loader->text, JSON_COMPACT) : 0;
-  json_decref(value);
-  if (size == 0 || size >= sizeof loader->text)
-    return FAIL_MEMORY(error);
-  loader->text[size] = '\0';
-  *text = loader->text;
-  return STOKER_OK;
-}
-
 stoker_status stoker_loader_save(stoker_loader *loader, const char **state, stoker_error *error) {
-  return give_json(loader, state_write(&loader->order, loader->fingerprint, loader->place), state,
-                   error);
+  (void)error;
+  state_write(loader->text, &loader->order, loader->fingerprint, loader->place);
+  *state = loader->text;
+  return STOKER_OK;
 }
 
 stoker_status stoker_loader_restore(stoker_loader *loader, const char *state, stoker_error *error) {
@@ -260,7 +257,15 @@ stoker_status stoker_loader_stats(stoker_loader *loader, const char **stats, sto
                           .threads = loader->threads,
                           .prefetch = loader->queue.capacity,
                           .queue_bytes = batch_pool_bytes(loader->pool),
+                          .borrows_arrays = !loader->recipe.dataset->store,
                           .decodes_on_gpu = loader->decoding.feed != NULL,
                           .decode_reason = loader->decoding.reason.message};
-  return give_json(loader, report_write(&report), stats, error);
+  json_t *members = report_write(&report);
+  size_t size = members ? json_dumpb(members, loader->text, sizeof loader->text, JSON_COMPACT) : 0;
+  json_decref(members);
+  if (size == 0 || size >= sizeof loader->text)
+    return FAIL_MEMORY(error);
+  loader->text[size] = '\0';
+  *stats = loader->text;
+  return STOKER_OK;
 }

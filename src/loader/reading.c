@@ -93,12 +93,14 @@ static stoker_status start_rows(reading *self, int field, rect crop, array_rows 
     *source = (row_source){.next = next_array_row, .context = rows};
     array_rows_start(rows, &self->dataset->arrays[field], (int64_t)self->row.record, crop, &request,
                      &source->planes);
+    source->dense = array_rows_dense(rows);
     return STOKER_OK;
   }
   if (!self->decoder && !(self->decoder = image_decoder_create()))
     return FAIL_MEMORY(error);
   TRY(reading_open(self, error));
   image_info image = stored_image(self, field);
+  self->tiled_images += image.codec == CODEC_TILES;
   *source = (row_source){.next = next_decoded_row, .context = self->decoder};
   image_decoder_ask(self->decoder, &request);
   return image_decoder_start(self->decoder, &self->record, field, &image, crop, &source->planes,
@@ -122,7 +124,7 @@ static stoker_status next_timed_row(void *context, uint8_t *row, size_t plane_st
 
 stoker_status reading_run(reading *self, int field, const plan *plan, const canvas *out,
                           stoker_error *error) {
-  bool is_timed = self->images++ % TIMED_ONE_IN == 0;
+  bool is_timed = self->dataset->store && self->images++ % TIMED_ONE_IN == 0;
   int64_t started = is_timed ? clock_now() : 0, read_before = self->record.nanoseconds;
   array_rows rows;
   timed_source timed;
@@ -131,7 +133,7 @@ stoker_status reading_run(reading *self, int field, const plan *plan, const canv
     return plan_run(&self->runner, plan, &timed.source, out, error);
 
   timed.nanoseconds = clock_now() - started;
-  row_source source = {next_timed_row, &timed, timed.source.planes};
+  row_source source = {next_timed_row, &timed, timed.source.planes, NULL};
   TRY(plan_run(&self->runner, plan, &source, out, error));
   self->timed.decode += timed.nanoseconds - (self->record.nanoseconds - read_before);
   self->timed.augment += clock_now() - started - timed.nanoseconds;

@@ -28,6 +28,7 @@ typedef struct {
   byte_buffer value;
 
   uint32_t images;
+  int64_t tiled_images;
   timed_nanoseconds timed;
 } reading;
 

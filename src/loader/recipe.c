@@ -150,7 +150,10 @@ static stoker_status add_hot(recipe *recipe, output_kind kind, int field, int32_
   const stoker_field *view = stoker_dataset_field(recipe->dataset, field);
   int64_t count = wanted > 0 ? wanted : (int64_t)view->class_count;
   if (count == 0)
-    return REFUSE(error, "\"%s\" has no list of classes, so give one_hot their number", view->name);
+    return REFUSE(error,
+                  "\"%s\" has no list of classes, so their number is not known. Give it to "
+                  "one_hot, or to MixUp or CutMix as num_classes, or pack with classes.",
+                  view->name);
   if (count < (int64_t)view->class_count)
     return REFUSE(error, "\"%s\" has %zu classes, so one_hot can't be %d", view->name,
                   view->class_count, wanted);

@@ -35,8 +35,9 @@ static int64_t busy(const work_totals *work) {
   return work->reading + work->computing + work->uploading;
 }
 
-static double augmenting_share(const work_totals *work) {
-  return share(work->timed.augment, work->timed.decode + work->timed.augment);
+static double augmenting_share(const loader_report *report) {
+  timed_nanoseconds timed = report->work.timed;
+  return report->borrows_arrays ? 1 : share(timed.augment, timed.decode + timed.augment);
 }
 
 static const char *cpu_advice(const loader_report *report) {
@@ -44,11 +45,12 @@ static const char *cpu_advice(const loader_report *report) {
     return "Give the loader more threads, up to the number of cores.";
   if (report->decodes_on_gpu)
     return "Use more cores, or pack smaller photos with --max-side.";
-  if (augmenting_share(&report->work) > 0.5)
-    return "Most of the work is augmenting: use more cores, a smaller size or cheaper steps, or let a "
-           "GPU do it with device=\"cuda\".";
-  return "Most of the work is decoding: use more cores, pack with --max-side and without --store "
-         "original, or let a GPU do it with device=\"cuda\".";
+  if (augmenting_share(report) > 0.5)
+    return "Most of the work is augmenting: use more cores, a smaller size or cheaper steps.";
+  return report->work.tiled_images
+             ? "Most of the work is decoding: use more cores, or pack with --max-side."
+             : "Most of the work is decoding: use more cores, or pack with --max-side and without "
+               "--store original.";
 }
 
 /* Gives what limits the loop, and writes why. */
@@ -74,9 +76,12 @@ static const char *judge(const loader_report *report, double waiting, char verdi
     advice = "The loader waits for its own work there. Use a smaller dtype or size, or leave the "
              "GPU to the trainer with decode=\"cpu\".";
   }
+  /* The GPU decodes and augments only tiles. */
+  bool gpu_would_help = !strcmp(limit, "cpu") && work->tiled_images && !report->decodes_on_gpu;
   snprintf(verdict, VERDICT_SIZE,
-           "Limited by the %s: the loop waits for batches %.0f%% of the time. %s", name,
-           100 * waiting, advice);
+           "Limited by the %s: the loop waits for batches %.0f%% of the time. %s%s", name,
+           100 * waiting, advice,
+           gpu_would_help ? " A GPU can take over this work, with device=\"cuda\"." : "");
   return limit;
 }
 
@@ -86,7 +91,7 @@ json_t *report_write(const loader_report *report) {
   int64_t elapsed = clock_now() - delivered->created;
   double waiting = share(delivered->waited_at_last - delivered->waited_at_first,
                          delivered->last_delivery - delivered->first_delivery);
-  double augmenting = seconds(work->computing) * augmenting_share(work);
+  double augmenting = seconds(work->computing) * augmenting_share(report);
   char verdict[VERDICT_SIZE];
   const char *limit = judge(report, waiting, verdict);
   /* clang-format off */

@@ -19,7 +19,7 @@ typedef struct {
   work_totals work;
   int threads, prefetch;
   size_t queue_bytes;
-  bool decodes_on_gpu;
+  bool borrows_arrays, decodes_on_gpu;
   const char *decode_reason;
 } loader_report;
 

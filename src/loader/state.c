@@ -1,6 +1,7 @@
 #include "loader/state.h"
 
 #include <inttypes.h>
+#include <jansson.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -18,12 +19,15 @@ static const char *shuffle_name(const sample_order *order) {
   return order->weights ? "weights" : order->shuffle ? "records" : "none";
 }
 
-json_t *state_write(const sample_order *order, uint64_t fingerprint, order_place place) {
+void state_write(char text[STATE_SIZE], const sample_order *order, uint64_t fingerprint,
+                 order_place place) {
   hex dataset = hex_of(fingerprint);
-  /* Jansson's integers are signed, so a seed from 2^63 on is written as a negative number. */
-  return json_pack("{si ss ss sI sI sI}", "version", ORDER_VERSION, "dataset", dataset.text,
-                   "shuffle", shuffle_name(order), "seed", (json_int_t)order->seed, "epoch",
-                   (json_int_t)place.epoch, "position", (json_int_t)place.position);
+  /* Jansson reads signed integers, so a seed from 2^63 on is written as a negative number. */
+  snprintf(text, STATE_SIZE,
+           "{\"version\":%d,\"dataset\":\"%s\",\"shuffle\":\"%s\",\"seed\":%" PRId64
+           ",\"epoch\":%" PRId64 ",\"position\":%" PRId64 "}",
+           ORDER_VERSION, dataset.text, shuffle_name(order), (int64_t)order->seed, place.epoch,
+           place.position);
 }
 
 static stoker_status read_members(json_t *state, const sample_order *order, uint64_t fingerprint,

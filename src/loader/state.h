@@ -2,16 +2,17 @@
 #ifndef STOKER_LOADER_STATE_H
 #define STOKER_LOADER_STATE_H
 
-#include <jansson.h>
-
 #include "base/error.h"
 #include "loader/order.h"
 
 /* Epochs stay below this, so that counting on from any of them can't overflow. */
 #define MAX_EPOCH (INT64_MAX / 2)
 
-/* NULL if memory runs out. */
-json_t *state_write(const sample_order *order, uint64_t fingerprint, order_place place);
+enum { STATE_SIZE = 256 };
+
+/* Cheap enough to call for every batch. */
+void state_write(char text[STATE_SIZE], const sample_order *order, uint64_t fingerprint,
+                 order_place place);
 
 /* Checks that the state is of these records, in this kind of order, and gives its seed and place.
  */

@@ -149,6 +149,7 @@ static void take_memory(worker *self, job *job) {
 static void add_totals(work_totals *sum, const work_totals *part) {
   sum->bytes_read += part->bytes_read;
   sum->gpu_images += part->gpu_images;
+  sum->tiled_images += part->tiled_images;
   sum->reading += part->reading;
   sum->computing += part->computing;
   sum->uploading += part->uploading;
@@ -171,11 +172,9 @@ static void write_run(worker *self, job *job) {
   sample_tools *tools = &self->tools;
   tools->gpu.owner = job;
   sample_tools_start(tools);
-  stoker_status status = STOKER_OK;
   int32_t row = first;
-  for (; row < end && status == STOKER_OK; row++)
-    status = fill_sample(all->recipe, tools, order_sample(&job->order, job->place, row), job->batch,
-                         row, &self->error);
+  stoker_status status =
+      fill_rows(all->recipe, tools, &job->order, job->place, job->batch, &row, end, &self->error);
   stoker_error flush_error;
   stoker_status flushed = gpu_writer_flush(&tools->gpu, &flush_error);
   work_totals did = sample_tools_totals(tools);

@@ -94,10 +94,24 @@ ALWAYS_INLINE void compute(uint8_t *restrict out, const uint8_t *in, size_t coun
   }
 }
 
+static void scale_to_float32(float *restrict out, const uint8_t *in, size_t count,
+                             const value_map *map) {
+  const __m256 unit_high = _mm256_set1_ps(map->unit_high), unit_low = _mm256_set1_ps(map->unit_low);
+  for (size_t done = 0; done < count; done += 16) {
+    size_t at = MIN(done, count - 16);
+    UNROLL for (int n = 0; n < 2; n++, at += 8) {
+      __m256 v = load_floats(in + at, STOKER_DTYPE_UINT8);
+      _mm256_storeu_ps(out + at, _mm256_fmadd_ps(v, unit_high, _mm256_mul_ps(v, unit_low)));
+    }
+  }
+}
+
 static void convert(void *out, const uint8_t *in, size_t count, const value_map *map, int first,
                     int channels) {
   if (!map->computable || count < 8 * CYCLE)
     convert_c(out, in, count, map, first, channels);
+  else if (map->dtype == STOKER_DTYPE_FLOAT32 && map->only_scales)
+    scale_to_float32(out, in, count, map);
   else if (map->dtype == STOKER_DTYPE_FLOAT32)
     compute(out, in, count, map, first, channels, STOKER_DTYPE_FLOAT32);
   else if (map->dtype == STOKER_DTYPE_FLOAT16)
