@@ -79,6 +79,22 @@ def mask_samples(name: str, masks: Array) -> Array:
     return masks.astype(np.min_scalar_type(high))
 
 
+def mask_shapes(height: int, width: int) -> list[tuple[int, ...]]:
+    return [(height, width), (height, width, 1), (1, height, width)]
+
+
+def _refuse_masks_as_labels(y: Array, image: _Column) -> None:
+    if image.field.kind != "image" or y.dtype.kind not in "biu":
+        return
+    if y.shape[1:] in mask_shapes(*image.values.shape[1:3]):
+        raise ValueError(
+            f"y, of shape {y.shape}, has an integer for each pixel, but no transform moves a "
+            "label with its image. Give masks as from_arrays(x, masks=y). If it is meant as a "
+            "plain array, give it a name, as in from_arrays(x, target=y), and give the loader "
+            "fields=('image', 'target')"
+        )
+
+
 def _masks(masks: Array, image: _Column, axes: Sequence[int]) -> _Column:
     planes = masks.transpose(axes) if masks.ndim == 4 else masks[..., None]
     if image.field.kind != "image":
@@ -159,7 +175,9 @@ class Arrays:
         self._columns = {"image": image}
         if y is not None:
             names = None if classes is None else _fields.class_names(classes)
-            self._columns["label"] = _labels(self._checked("y", y), names)
+            labels = self._checked("y", y)
+            _refuse_masks_as_labels(labels, image)
+            self._columns["label"] = _labels(labels, names)
         elif classes is not None:
             raise ValueError("classes name the labels, but there is no y")
         if masks is not None:

@@ -1,13 +1,16 @@
 """Decides the fields of a data set from its first item, and from what the user states."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from stoker import _fields, _item_values
+from stoker._arrays import mask_shapes
 from stoker._fields import Field
+
+_MASK_MODES = ("P", "L", "1", "I", "I;16", "I;16B", "I;16L")
 
 
 def _is_array(value: object) -> bool:
@@ -68,6 +71,33 @@ def _stated_fields(stated: Mapping[str, str | Field] | None) -> dict[str, Field]
         name: field if isinstance(field, Field) else Field(field)
         for name, field in (stated or {}).items()
     }
+
+
+def label_is_mask(
+    item: Mapping[str, Any],
+    stated: Mapping[str, str | Field] | None,
+    size_of_file: Callable[[Any], tuple[int, int]],
+) -> bool:
+    """Whether the label has a class for each pixel, and so must move with the image."""
+    given = _stated_fields(stated)
+    has_image = "image" in item and given.get("image", Field("image")).kind == "image"
+    if "label" in given or "mask" in item or not has_image:
+        return False
+    if "mask" in given:
+        return True
+    image, label = item["image"], item.get("label")
+    if _item_values.is_pil_image(label):
+        return getattr(label, "mode", None) in _MASK_MODES
+    array = np.asarray(label if _is_array(label) else ())
+    if array.dtype.kind not in "biu" or array.ndim not in (2, 3):
+        return False
+    if _item_values.is_pil_image(image):
+        return array.shape in mask_shapes(image.height, image.width)
+    if _is_array(image):
+        return array.shape in mask_shapes(*_item_values.image_samples(image).shape[:2])
+    height, width = size_of_file(image)
+    # EXIF may have turned it.
+    return array.shape in mask_shapes(height, width) + mask_shapes(width, height)
 
 
 def infer(

@@ -71,7 +71,7 @@ def pack(
 
     Args:
         source: A path that the command `stoker pack` takes, or an iterable of dicts or of
-            (image, label) pairs.
+            (image, label) or (image, mask) pairs.
         out: The data set's folder.
         store: "fast" for the quickest loading, or "original" to keep the files' own bytes.
         shard_size: A count of bytes, or a text such as "256M".

@@ -4,15 +4,17 @@ import dataclasses
 import itertools
 import operator
 import os
+import tempfile
 import time
 from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 from stoker import _arguments, _fields, _item_fields, _item_values
+from stoker._dataset import Dataset
 from stoker._errors import Error
 from stoker._fields import Field
 from stoker._item_values import UnusableImageError
-from stoker._library import CData, call, failure, ffi, lib, pack_library, printable
+from stoker._library import CData, call, default_options, failure, ffi, lib, pack_library, printable
 from stoker._progress import Progress
 
 _SECONDS_BETWEEN_UPDATES = 0.1
@@ -26,7 +28,8 @@ class _Counts:
     stored_bytes: int = 0
 
 
-def _as_dict(number: int, item: Any) -> dict[str, Any]:
+def _as_dict(number: int, item: Any, second: str) -> dict[str, Any]:
+    """`second` names the second part of a pair."""
     if isinstance(item, Mapping):
         return dict(item)
     if not isinstance(item, tuple | list):
@@ -37,7 +40,7 @@ def _as_dict(number: int, item: Any) -> dict[str, Any]:
         raise TypeError(
             f"item {number} has {len(item)} parts. Give a dict or an (image, label) pair"
         )
-    return {"image": item[0], "label": item[1]}
+    return {"image": item[0], second: item[1]}
 
 
 def _key(number: int, key: object) -> bytes:
@@ -96,15 +99,38 @@ class _Writer:
         ffi.release(self._pointer)
 
 
+def _size_of_file(image: object) -> tuple[int, int]:
+    """Packs it alone, since only the packer reads every format."""
+    with tempfile.TemporaryDirectory() as folder:
+        out = os.fsencode(os.path.join(folder, "image.stoker"))
+        options = default_options("stoker_pack_options", pack_library())
+        writer = _Writer(out, {"image": Field("image", channels=3)}, (), options)
+        try:
+            writer.add(0, {"image": image})
+            writer.commit()
+        except UnusableImageError:
+            raise ValueError(
+                "its image can't be read, so it doesn't tell whether its label is a mask. State "
+                "that, with fields={'label': 'mask'} or fields={'label': 'array'}"
+            ) from None
+        finally:
+            writer.close()
+        height, width, _ = Dataset(out).get(0).shape
+    return height, width
+
+
 def _add_all(
-    writer: _Writer, items: Iterable[Any], strict: bool, counts: _Counts, progress: Progress
+    writer: _Writer,
+    items: Iterable[dict[str, Any]],
+    strict: bool,
+    counts: _Counts,
+    progress: Progress,
 ) -> None:
     next_update = 0.0
     for number, item in enumerate(items):
-        members = _as_dict(number, item)
         try:
             with _item_values.naming(f"item {number}"):
-                writer.add(number, members)
+                writer.add(number, item)
             counts.packed += 1
         except UnusableImageError as error:
             if strict:
@@ -139,13 +165,20 @@ def write(
     head = list(itertools.islice(items, 1))
     if not head:
         raise Error("there is nothing to pack: the source has no items")
-    first = _as_dict(0, head[0])
+    labelled = _as_dict(0, head[0], "label")
+    with _item_values.naming("item 0"):
+        has_mask = _item_fields.label_is_mask(labelled, stated, _size_of_file)
+    second = "mask" if has_mask else "label"
+    first = _as_dict(0, head[0], second)
+    if has_mask and "label" in first:  # a dict keeps its names
+        stated = {"label": "mask", **(stated or {})}
     fields = _item_fields.infer(first, stated, classes, getattr(source, "classes", None))
 
+    rest = (_as_dict(number, item, second) for number, item in enumerate(items, 1))
     bytes_before = _stored_bytes(out) if options.append and os.path.isdir(out) else 0
     writer = _Writer(out, fields, stated or (), options)
     try:
-        _add_all(writer, itertools.chain([first], items), options.strict, counts, progress)
+        _add_all(writer, itertools.chain([first], rest), options.strict, counts, progress)
         writer.commit()
     finally:
         writer.close()

@@ -122,6 +122,16 @@ def test_masks_move_with_their_images(given, loaded):
     assert_same(dataset.get(1, "mask"), x[1].astype(loaded))
 
 
+@pytest.mark.parametrize("shape", [(3, 4, 5), (3, 4, 5, 1), (3, 1, 4, 5)])
+@pytest.mark.parametrize("dtype", ["uint8", "int64", "bool"])
+def test_masks_are_refused_as_labels_but_may_be_a_named_array(shape, dtype):
+    x, y = pixels(3, 4, 5, 3), pixels(*shape).astype(dtype)
+    with pytest.raises(ValueError, match=r"masks=y.*target=y"):
+        from_arrays(x, y)
+    assert_same(only_batch(from_arrays(x, target=y), fields=("image", "target"))[1], y)
+    assert_same(only_batch(from_arrays(x / 255, y))[1], y)  # nothing can move these images
+
+
 def test_further_fields_go_by_their_names():
     boxes = np.arange(12, dtype=np.float16).reshape(3, 2, 2)
     dataset = from_arrays(pixels(3, 4, 4), box=boxes, group=np.int32([7, 7, 9]), site=list("bab"))

@@ -9,6 +9,7 @@ from PIL import Image
 import images
 import stoker
 from stoker import Field
+from stoker import transforms as T
 from support import assert_same, cli
 
 PIXELS = images.photo(12, 18)
@@ -113,6 +114,59 @@ def test_pairs_take_labels_of_every_kind(out, labels, classes, kind, expected):
     assert_same(dataset.targets, expected)
     assert_same(stoker.Loader(dataset, 2).batch(0)[1], expected)
     assert np.array_equal(dataset[1][1], expected[1])
+
+
+def palette_mask():
+    mask = Image.fromarray(MASK).convert("P")
+    mask.putpalette([200, 9, 9] * 4)
+    return mask
+
+
+def flipped(dataset):
+    return stoker.Loader(dataset, transform=T.RandomHorizontalFlip(1)).batch(0)
+
+
+@pytest.mark.parametrize(
+    "image", [Image.fromarray(PIXELS), PIXELS, images.png(PIXELS)], ids=["PIL", "array", "file"]
+)
+@pytest.mark.parametrize(
+    ("mask", "expected"),
+    [
+        (palette_mask(), MASK),
+        (Image.fromarray(MASK), MASK),
+        (Image.fromarray(np.int32(MASK)), MASK),
+        (Image.fromarray(MASK > 1), np.uint8(MASK > 1)),
+        (np.int64(MASK), MASK),
+        (MASK[..., None], MASK),
+    ],
+)
+def test_a_mask_in_a_pair_moves_with_its_image(out, image, mask, expected):
+    dataset = stoker.pack([(image, mask)] * 2, out)
+    assert list(dataset.fields) == ["image", "mask"]
+    pixels, masks = flipped(dataset)
+    assert_same(pixels[0], PIXELS[:, ::-1])
+    assert_same(masks[0], expected[:, ::-1])
+
+
+@pytest.mark.parametrize("mask", [palette_mask(), MASK], ids=["PIL", "array"])
+def test_a_mask_named_label_moves_with_its_image(out, mask):
+    dataset = stoker.pack([{"image": JPEG, "label": mask}], out)
+    assert_same(flipped(dataset)[1][0], MASK[:, ::-1])
+
+
+@pytest.mark.parametrize(
+    ("label", "fields"), [(MASK, {"label": "array"}), (MASK[:3, :4], None), (MASK / 2, None)]
+)
+@pytest.mark.parametrize("image", [PIXELS, JPEG], ids=["array", "file"])
+def test_an_array_that_is_no_mask_stays_the_label(out, image, label, fields):
+    assert_same(flipped(stoker.pack([(image, label)], out, fields=fields))[1][0], label)
+
+
+def test_a_pair_that_does_not_show_its_mask_can_state_it(out):
+    with pytest.raises(ValueError, match=r"item 0.*whether its label is a mask.*fields="):
+        stoker.pack([(b"junk", MASK), (JPEG, MASK)], out)
+    dataset = stoker.pack([(b"junk", MASK), (JPEG, images.png(MASK))], out, fields={"mask": "mask"})
+    assert_same(dataset.get(0, "mask"), MASK)
 
 
 def test_a_data_set_of_another_library_brings_its_classes(out, tmp_path):
