@@ -17,6 +17,30 @@ from stoker._origins import Directory, Origin, Reading
 
 _Records = npt.NDArray[np.int64]
 
+_TRANSFORM = (
+    "Transforms go to the loader, as in stoker.Loader(dataset, transform=...) or "
+    "stoker.torch.DataLoader(dataset, transform=...), so each part of a split can have its own"
+)
+_CLASSES = "Pack again with classes_from=, or with classes= for an iterable or from_arrays"
+# What scripts set on torchvision's data sets, and no loader would follow here.
+_WAYS_OUT = {
+    "transform": _TRANSFORM,
+    "transforms": _TRANSFORM,
+    "target_transform": "Give the loader one_hot=True, or a batch_function= that changes labels",
+    "targets": (
+        "To keep some records, use dataset.subset(indices). To change labels, give the loader a "
+        "batch_function=, or make the data set again with the new ones"
+    ),
+    "classes": _CLASSES,
+    "class_to_idx": _CLASSES,
+}
+
+
+def _refuse_transforms(given: Mapping[str, object]) -> None:
+    for name in ("transform", "target_transform"):
+        if given.get(name) is not None:
+            raise TypeError(f"a stoker.Dataset takes no {name}. {_WAYS_OUT[name]}")
+
 
 def _record_numbers(indices: Iterable[int], length: int) -> npt.NDArray[np.int64]:
     array = np.asarray(indices if hasattr(indices, "__array__") else list(indices))
@@ -37,6 +61,7 @@ class Dataset:
 
     Args:
         path: Its folder.
+        transform: Refused, as is `target_transform`: transforms go to the loader.
         exif: "apply" turns photos upright by their EXIF orientation, and "ignore" doesn't.
         channels: 1 gives luma, 3 repeats gray and drops alpha, and 4 keeps alpha. By default, as
             the image field says.
@@ -49,11 +74,14 @@ class Dataset:
     def __init__(
         self,
         path: _arguments.Path,
+        transform: None = None,
+        target_transform: None = None,
         *,
         exif: Literal["apply", "ignore"] = "apply",
         channels: int | None = None,
         value_range: tuple[int, int] | None = None,
     ) -> None:
+        _refuse_transforms({"transform": transform, "target_transform": target_transform})
         self.__setstate__((Directory(path), Reading(exif, channels, value_range), None))
 
     @classmethod
@@ -82,10 +110,16 @@ class Dataset:
             value_range: As for a packed data set.
             fields: Further arrays, by name, with a row for each image.
         """
+        _refuse_transforms(fields)
         origin = Arrays(x, y, masks, classes, layout, fields)
         dataset = object.__new__(cls)
         dataset.__setstate__((origin, Reading("apply", channels, value_range), None))
         return dataset
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in _WAYS_OUT:
+            raise AttributeError(f"a stoker.Dataset's {name} can't be set. {_WAYS_OUT[name]}")
+        super().__setattr__(name, value)
 
     def __getstate__(self) -> tuple[Origin, Reading, _Records | None]:
         return self._origin, self._reading, self._records
@@ -144,6 +178,11 @@ class Dataset:
     def classes(self) -> list[str]:
         """The classes' names. A label is a place in this list."""
         return list(self.fields["label"].classes) if "label" in self.fields else []
+
+    @functools.cached_property
+    def class_to_idx(self) -> dict[str, int]:
+        """Each class's label, by name."""
+        return {name: label for label, name in enumerate(self.classes)}
 
     @functools.cached_property
     def targets(self) -> Any:

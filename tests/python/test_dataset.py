@@ -10,6 +10,7 @@ import pytest
 
 import images
 import stoker
+from stoker import transforms as T
 from support import assert_same, load, python, samples, training_loader
 
 
@@ -17,8 +18,38 @@ def test_a_dataset_describes_its_records(pets):
     dataset = stoker.Dataset(str(pets.path))
     assert len(dataset) == 53
     assert dataset.classes == ["birds", "cats", "dogs"]
+    assert dataset.class_to_idx == {"birds": 0, "cats": 1, "dogs": 2}
     assert list(dataset.targets) == [number // 20 for number in range(53)]
     assert list(dataset.keys) == sorted(pets.files)
+
+
+@pytest.mark.parametrize(
+    ("name", "way_out"),
+    [
+        ("transform", "go to the loader"),
+        ("transforms", "go to the loader"),
+        ("target_transform", "batch_function"),
+        ("targets", "subset.*batch_function"),
+        ("classes", "classes_from"),
+        ("class_to_idx", "classes_from"),
+    ],
+)
+def test_setting_what_no_loader_would_follow_is_refused(pets, name, way_out):
+    for dataset in [stoker.Dataset(pets.path), pets.dataset.subset([0])]:
+        with pytest.raises(AttributeError, match=f"{name} can't be set.*{way_out}"):
+            setattr(dataset, name, [])
+
+
+def test_a_transform_for_the_dataset_is_sent_to_the_loader(pets):
+    flip = T.RandomHorizontalFlip()
+    for make in [
+        lambda: stoker.Dataset(pets.path, flip),
+        lambda: stoker.Dataset(pets.path, transform=flip),
+        lambda: stoker.Dataset(pets.path, target_transform=int),
+        lambda: stoker.Dataset.from_arrays(np.zeros((1, 2, 2), np.uint8), transform=flip),
+    ]:
+        with pytest.raises(TypeError, match=r"takes no \w*transform.*the loader"):
+            make()
 
 
 def test_indexing_gives_the_whole_image_and_its_label(pets):
