@@ -2,6 +2,7 @@
 
 import dataclasses
 import sys
+import warnings
 from collections.abc import Iterable, Iterator
 from time import perf_counter
 from typing import Any, Generic, TypeVar
@@ -42,14 +43,40 @@ class Waiting:
         )
 
 
+def _is_unshared_among_ranks(loader: Any) -> bool:
+    """Without importing PyTorch, which whoever has such a loader has done."""
+    data, ranks = sys.modules.get("torch.utils.data"), sys.modules.get("torch.distributed")
+    if data is None or ranks is None or not isinstance(loader, data.DataLoader):
+        return False
+    if not (ranks.is_available() and ranks.is_initialized() and ranks.get_world_size() > 1):
+        return False
+    if type(loader).__module__.startswith("accelerate."):  # prepared, and shared out in its own way
+        return False
+    samplers = [loader.sampler, getattr(loader.batch_sampler, "sampler", None)]
+    return not any(isinstance(sampler, data.DistributedSampler) for sampler in samplers)
+
+
 class Watched(Generic[_Item]):
     """Stands in for an iterable, with its items, length and attributes. See `watch`."""
 
     def __init__(self, iterable: Iterable[_Item], report: bool) -> None:
         self._iterable, self._report = iterable, report
         self.waiting = Waiting()
+        self._has_warned = False
+
+    def _warn_if_unshared(self) -> None:
+        if not self._has_warned and _is_unshared_among_ranks(self._iterable):
+            self._has_warned = True
+            warnings.warn(
+                "this DataLoader has no DistributedSampler, and Lightning and accelerate don't "
+                "share out a watched one, so every rank may get all the data. Give it that "
+                "sampler, watch what accelerator.prepare returns, or give a Trainer the loader "
+                "unwatched",
+                stacklevel=3,
+            )
 
     def __iter__(self) -> Iterator[_Item]:
+        self._warn_if_unshared()  # a Trainer starts its process group after the loader is made
         # Not in the generator: a loader may start its workers here, ahead of the first next().
         asked = perf_counter()
         items = iter(self._iterable)
@@ -93,7 +120,12 @@ def watch(iterable: Iterable[_Item], *, report: bool = True) -> Watched[_Item]:
     `waiting` holds the times of the latest pass, which go to stderr at its end if `report`.
 
     A GPU works on while Python waits, so with one, the share is the most that could be gained.
+
+    The result is no DataLoader, so Lightning and accelerate wouldn't share it among ranks. Watch
+    what `accelerator.prepare` returns, and don't give the result to a Trainer.
     """
     if not hasattr(iterable, "__iter__") and not hasattr(iterable, "__getitem__"):
         raise TypeError(f"watch needs something to loop over, not {iterable!r}")
-    return Watched(iterable, report)
+    watched = Watched(iterable, report)
+    watched._warn_if_unshared()
+    return watched
