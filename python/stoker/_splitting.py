@@ -76,7 +76,7 @@ def codes(name: str, values: Any, total: int) -> Integers:
         _, inverse = np.unique(array, return_inverse=True, axis=0 if array.ndim > 1 else None)
     except TypeError as error:
         raise TypeError(f"{name} needs values of one type, with none missing") from error
-    return inverse.reshape(total).astype(np.int64)
+    return np.asarray(inverse, np.int64).reshape(total)
 
 
 def _rarest_strata(strata: Integers, groups: Integers, group_count: int) -> Integers:
