@@ -11,6 +11,8 @@
 
 enum { MESSAGE_SIZE = 8192 };
 
+const char GIVEN_TWICE[] = "can be given only once";
+
 static void write_escaped(FILE *stream, const char *before, const char *text, const char *after) {
   char *escaped = text_escape(text, ESCAPE_INVALID_AND_CONTROLS);
   fprintf(stream, "%s%s%s", before, escaped ? escaped : "(out of memory)", after);

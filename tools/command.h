@@ -11,6 +11,9 @@
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
 
+/* What `set_option` gives for an option that must not be repeated. */
+extern const char GIVEN_TWICE[];
+
 typedef struct command {
   const char *name, *summary;
   const char *operands; /* as in "SOURCE OUT" */

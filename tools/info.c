@@ -8,6 +8,7 @@
 #include "format/json.h"
 #include "format/manifest.h"
 #include "meter.h"
+#include "pack/rerun.h"
 
 enum { MOST_CLASSES_SHOWN = 20 };
 
@@ -136,6 +137,8 @@ static void print_report(const manifest *manifest, const census *census) {
   }
   if (census->turned)
     printf("%-12s%" PRIu64 ", by their EXIF orientation\n", "turned", census->turned);
+  if (runs_count_shrunk(manifest))
+    printf("%-12s%" PRIu64 ", by --max-side\n", "shrunk", runs_count_shrunk(manifest));
   if (census->deep)
     printf("%-12s%" PRIu64 "\n", "16-bit", census->deep);
   if (schema_first(&manifest->schema, FIELD_MASK))
@@ -212,23 +215,24 @@ static json_t *members_to_json(const schema *schema) {
 static stoker_status print_json(const manifest *manifest, const census *census,
                                 stoker_error *error) {
   json_t *object =
-      json_pack("{si, sI, sI, sI, so, so, so, sI, so, so, sI, so, so, so, so, sI, sI}", //
-                "format_version", FORMAT_VERSION,                                       //
-                "records", (json_int_t)manifest->records,                               //
-                "shards", (json_int_t)manifest->shard_count,                            //
-                "bytes", (json_int_t)manifest->bytes,                                   //
-                "fields", fields_to_json(&manifest->schema),                            //
-                "classes", classes_to_json(census, false),                              //
-                "class_counts", classes_to_json(census, true),                          //
-                "unlabelled", (json_int_t)census->unlabelled,                           //
-                "width", spread_to_json(census->width, census->images),                 //
-                "height", spread_to_json(census->height, census->images),               //
-                "turned", (json_int_t)census->turned,                                   //
-                "codecs", histogram_to_json(codecs_of(census)),                         //
-                "kept", histogram_to_json(reasons_of(census)),                          //
-                "sources", histogram_to_json(sources_of(census)),                       //
-                "field_members", members_to_json(&manifest->schema),                    //
-                "sixteen_bit", (json_int_t)census->deep,                                //
+      json_pack("{si, sI, sI, sI, so, so, so, sI, so, so, sI, so, so, so, so, sI, sI, sI}", //
+                "format_version", FORMAT_VERSION,                                           //
+                "records", (json_int_t)manifest->records,                                   //
+                "shards", (json_int_t)manifest->shard_count,                                //
+                "bytes", (json_int_t)manifest->bytes,                                       //
+                "fields", fields_to_json(&manifest->schema),                                //
+                "classes", classes_to_json(census, false),                                  //
+                "class_counts", classes_to_json(census, true),                              //
+                "unlabelled", (json_int_t)census->unlabelled,                               //
+                "width", spread_to_json(census->width, census->images),                     //
+                "height", spread_to_json(census->height, census->images),                   //
+                "turned", (json_int_t)census->turned,                                       //
+                "codecs", histogram_to_json(codecs_of(census)),                             //
+                "kept", histogram_to_json(reasons_of(census)),                              //
+                "sources", histogram_to_json(sources_of(census)),                           //
+                "field_members", members_to_json(&manifest->schema),                        //
+                "shrunk", (json_int_t)runs_count_shrunk(manifest),                          //
+                "sixteen_bit", (json_int_t)census->deep,                                    //
                 "masks", (json_int_t)census->masks);
   /* As ASCII, a name can't hold a control character that a terminal would obey. */
   char *text = json_dumps(object, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9));

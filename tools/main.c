@@ -51,10 +51,12 @@ static int run_command(const command *command, int count, char **words) {
       return misuse(command);
     }
     const char *needed = command->set_option(found, optarg);
-    if (needed) {
+    if (needed == GIVEN_TWICE)
+      complain("--%s %s", options[index].name, needed);
+    else if (needed)
       complain("--%s needs %s, not \"%s\"", options[index].name, needed, optarg);
+    if (needed)
       return misuse(command);
-    }
   }
 
   bool are_given = count - optind == command->operand_count;

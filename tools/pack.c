@@ -70,7 +70,8 @@ static const char HELP[] =
     "  --file-column NAME       the column of file names (found by its name or its content)\n"
     "  --label-column NAME      a column of labels. Repeat it for several\n"
     "  --label-separator TEXT   what parts several labels in one cell\n"
-    "  --label-type TYPE        classes or numbers, where the table could be either\n"
+    "  --label-type TYPE        classes or numbers, where the table could be either. With no\n"
+    "                           table, none packs all the images in all folders without labels\n"
     "  --masks DIR              pair each image with the mask that has its stem\n"
     "  --mask-suffix TEXT       what masks add to the stem, such as _mask\n"
     "\n"
@@ -130,6 +131,16 @@ static const char *add_label_column(stoker_pack_options *options, const char *na
   return NULL;
 }
 
+static stoker_label_type find_label_type(const char *name) {
+  static const char *const names[] = {[STOKER_LABELS_CLASSES] = "classes",
+                                      [STOKER_LABELS_NUMBERS] = "numbers",
+                                      [STOKER_LABELS_NONE] = "none"};
+  for (size_t type = STOKER_LABELS_CLASSES; type < COUNT_OF(names); type++)
+    if (strcmp(name, names[type]) == 0)
+      return (stoker_label_type)type;
+  return STOKER_LABELS_AUTO;
+}
+
 static const char *set_option(int option, const char *value) {
   stoker_pack_options *options = settings();
   const char **texts[QUALITY + 1] = {[CLASSES_FROM] = &options->classes_from,
@@ -139,8 +150,9 @@ static const char *set_option(int option, const char *value) {
                                      [MASKS] = &options->masks,
                                      [MASK_SUFFIX] = &options->mask_suffix};
   if (texts[option]) {
+    bool is_repeated = *texts[option];
     *texts[option] = value;
-    return NULL;
+    return is_repeated ? GIVEN_TWICE : NULL;
   }
   switch (option) {
   case STORE:
@@ -161,10 +173,8 @@ static const char *set_option(int option, const char *value) {
   case LABEL_COLUMN:
     return add_label_column(options, value);
   case LABEL_TYPE:
-    options->label_type = strcmp(value, "classes") == 0   ? STOKER_LABELS_CLASSES
-                          : strcmp(value, "numbers") == 0 ? STOKER_LABELS_NUMBERS
-                                                          : STOKER_LABELS_AUTO;
-    return options->label_type ? NULL : "classes or numbers";
+    options->label_type = find_label_type(value);
+    return options->label_type ? NULL : "classes, numbers or none";
   default:
     options->shuffle |= option == SHUFFLE;
     options->strict |= option == STRICT;

@@ -461,7 +461,8 @@ typedef enum {
 typedef enum {
   STOKER_LABELS_AUTO = 0,    /* by the table's values, and refused where they could be either */
   STOKER_LABELS_CLASSES = 1, /* the cells name classes */
-  STOKER_LABELS_NUMBERS = 2  /* the cells are targets, stored as float32 */
+  STOKER_LABELS_NUMBERS = 2, /* the cells are targets, stored as float32 */
+  STOKER_LABELS_NONE = 3     /* there is no table, and folders make no classes */
 } stoker_label_type;
 
 typedef struct {

@@ -96,10 +96,9 @@ stoker_status destination_commit(destination *destination, json_t *run, stoker_e
   TRY(numbering_apply(&destination->numbering, &destination->schema, &numbered, error));
   const manifest *base = store_writer_base(destination->writer);
   json_t *packs = base && json_is_array(base->packs) ? json_copy(base->packs) : json_array();
-  stoker_status status = !packs || (run && json_array_append(packs, run))
+  stoker_status status = !packs || json_array_append(packs, run)
                              ? FAIL_MEMORY(error)
-                             : store_writer_commit(destination->writer, &numbered,
-                                                   json_array_size(packs) ? packs : NULL, error);
+                             : store_writer_commit(destination->writer, &numbered, packs, error);
   json_decref(packs);
   schema_free(&numbered);
   return status;

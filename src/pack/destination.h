@@ -23,8 +23,8 @@ stoker_status destination_open(destination *destination, const io_table *io, con
 stoker_status destination_add(destination *destination, record_builder *record,
                               const byte_buffer *names, stoker_error *error);
 
-/* Classes of the schema that the numbering lacks join it, sorted. `run` may be NULL, or joins the
- * manifest's `packs`. */
+/* Classes of the schema that the numbering lacks join it, sorted. `run` joins the manifest's
+ * `packs`. */
 stoker_status destination_commit(destination *destination, struct json_t *run, stoker_error *error);
 
 void destination_close(destination *destination);

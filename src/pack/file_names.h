@@ -11,6 +11,12 @@ bool name_is_litter(const char *name);
 /* Whether its extension is that of any image format, supported or not. */
 bool name_claims_image(const char *name);
 
+/* The same, but also before a URL's query, as a scraper saves it: "a.jpg?w=200". */
+bool name_suggests_image(const char *path);
+
+/* Whether its extension is that of an archive, or of a file of records. */
+bool name_claims_container(const char *name);
+
 /* The length of a name or a path, without an image's extension. */
 size_t stem_length(const char *name);
 
@@ -19,7 +25,7 @@ typedef enum { SPLIT_NONE, SPLIT_TRAIN, SPLIT_VALIDATION, SPLIT_TEST } split_kin
 /* By the whole name, in any letter case: "train", "Validation". */
 split_kind split_named(const char *name);
 
-/* By any run of letters in the name: "seg_train", "val2017". */
+/* By any word in the name: "seg_train", "val2017", "TestSet". */
 split_kind split_mentioned(const char *name);
 
 /* Without regard to the locale, which a program around the library may have set. */

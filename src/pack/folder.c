@@ -8,7 +8,7 @@
 #include "io/io.h"
 #include "pack/file_names.h"
 
-enum { SIGNATURE_SIZE = 64 };
+enum { SIGNATURE_SIZE = 256 };
 
 stoker_status folder_enter(const folder *outer, const char *path, folder *inner,
                            stoker_error *error) {
@@ -103,17 +103,24 @@ stoker_status folder_report_litter(const folder *folder, bool has_classes, const
   return status;
 }
 
+/* With no extension to say otherwise, a format that is refused by name is an image too: a HEIC. */
+static bool starts_as_image(const listed_file *file, const byte_buffer *start) {
+  uint8_t format;
+  stoker_error cause;
+  if (signature_identify((byte_span){start->data, start->size}, &format, &cause) == STOKER_OK)
+    return true;
+  const char *slash = strrchr(file->path, '/');
+  return !strchr(slash ? slash : file->path, '.') && strstr(cause.message, "is not supported");
+}
+
 static stoker_status add_if_image(const listing *listing, const listed_file *file, content *start,
                                   image_list *images, stoker_error *error) {
-  bool is_image = file->is_broken || name_claims_image(file->path);
+  bool is_image = file->is_broken || name_suggests_image(file->path);
   if (!is_image) {
     stoker_status status = listing->read(listing, file, SIGNATURE_SIZE, start, error);
     if (status != STOKER_OK && status != STOKER_ERROR_SOURCE)
       return status;
-    uint8_t format;
-    is_image =
-        status == STOKER_OK && signature_identify((byte_span){start->bytes.data, start->bytes.size},
-                                                  &format, NULL) == STOKER_OK;
+    is_image = status == STOKER_OK && starts_as_image(file, &start->bytes);
   }
   if (is_image)
     return buffer_append(&images->entries, &(image_entry){.file = file, .label = -1},

@@ -3,12 +3,13 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
+#include "pack/class_folders.h"
 #include "pack/file_names.h"
 #include "pack/label_rows.h"
 #include "pack/masks.h"
 #include "pack/splits.h"
-#include "pack/text.h"
 
 enum { IMAGE_FIELD, LABEL_FIELD, MASK_FIELD, MOST_FIELDS };
 
@@ -16,9 +17,7 @@ typedef struct {
   source source;
   stoker_field fields[MOST_FIELDS];
   const folder_plan *plan;
-  folder folder;
-  image_list images;
-  bool has_class_folders;
+  image_group group;
 } folder_source;
 
 /* ---- Giving items ---- */
@@ -44,12 +43,12 @@ static stoker_status get_item(const source *source, uint64_t number, source_item
                               stoker_error *error) {
   const folder_source *own = (const void *)source;
   const folder *masks = &own->plan->mask_folder;
-  const image_entry *image = &image_entries(&own->images)[number];
-  if (snprintf(item->key, sizeof item->key, "%s", folder_key(&own->folder, image->file->path)) >=
-      STOKER_KEY_SIZE)
+  const image_entry *image = &image_entries(&own->group.images)[number];
+  if (snprintf(item->key, sizeof item->key, "%s",
+               folder_key(&own->group.folder, image->file->path)) >= STOKER_KEY_SIZE)
     return FAIL(error, STOKER_ERROR_SOURCE, "its path is too long");
   item->values[LABEL_FIELD] = label_value(own->plan, image->label);
-  TRY(read_value(own->folder.listing, image->file, item, IMAGE_FIELD, error));
+  TRY(read_value(own->group.folder.listing, image->file, item, IMAGE_FIELD, error));
   if (!image->mask)
     return STOKER_OK;
   item->origins[MASK_FIELD] = folder_key(masks, image->mask->path);
@@ -61,8 +60,8 @@ static stoker_status get_item(const source *source, uint64_t number, source_item
 
 static void close_source(source *source) {
   folder_source *own = (void *)source;
-  folder_free(&own->folder);
-  buffer_free(&own->images.entries);
+  folder_free(&own->group.folder);
+  buffer_free(&own->group.images.entries);
   free(own);
 }
 
@@ -70,8 +69,8 @@ static void close_source(source *source) {
 
 /* A split in which no image has a row, or none a mask, is one to predict on. */
 static void forgive_whole_split(folder_source *split, const reporter *reporter) {
-  image_entry *images = image_entries(&split->images);
-  size_t count = image_count(&split->images), with_row = 0, with_mask = 0;
+  image_entry *images = image_entries(&split->group.images);
+  size_t count = image_count(&split->group.images), with_row = 0, with_mask = 0;
   for (size_t i = 0; i < count; i++) {
     with_row += images[i].label >= 0;
     with_mask += images[i].mask != NULL;
@@ -86,10 +85,10 @@ static void forgive_whole_split(folder_source *split, const reporter *reporter) 
   }
   if (lacks_rows)
     report_warning(reporter, "no image in %s has a row, so it is packed without labels",
-                   split->folder.shown);
+                   split->group.folder.shown);
   if (lacks_masks)
     report_warning(reporter, "no image in %s has a mask, so it is packed without masks",
-                   split->folder.shown);
+                   split->group.folder.shown);
 }
 
 static stoker_status drop_flawed(folder_source *own, const reporter *reporter,
@@ -100,118 +99,20 @@ static stoker_status drop_flawed(folder_source *own, const reporter *reporter,
       [FLAW_NO_MASK] = "without a mask",
       [FLAW_UNCLEAR_MASK] = "with two masks, or with one that another image fits too"};
   examples flawed[FLAW_COUNT] = {0};
-  image_entry *images = image_entries(&own->images);
+  image_entry *images = image_entries(&own->group.images);
   size_t kept = 0;
-  for (size_t i = 0; i < image_count(&own->images); i++) {
+  for (size_t i = 0; i < image_count(&own->group.images); i++) {
     if (images[i].flaw)
       examples_add(&flawed[images[i].flaw], "%s",
                    folder_key(&own->plan->root, images[i].file->path));
     else
       images[kept++] = images[i];
   }
-  own->source.skipped += (int64_t)(image_count(&own->images) - kept);
-  own->images.entries.size = kept * sizeof *images;
+  own->group.skipped += (int64_t)(image_count(&own->group.images) - kept);
+  own->group.images.entries.size = kept * sizeof *images;
   for (size_t flaw = 0; flaw < FLAW_COUNT; flaw++)
     if (FLAWS[flaw])
       TRY(report_examples(reporter, &flawed[flaw], "file", FLAWS[flaw], error));
-  return STOKER_OK;
-}
-
-/* Reading a broken file tells what is wrong with it. */
-static stoker_status report_loose(const folder_source *own, const listed_file *file,
-                                  reporter *reporter, stoker_error *error) {
-  const listing *listing = own->folder.listing;
-  stoker_error cause = {"it lies beside the class folders, so it has no class"};
-  content nothing = {0};
-  if (file->is_broken)
-    listing->read(listing, file, 0, &nothing, &cause);
-  buffer_free(&nothing.bytes);
-  return report_unusable(reporter, folder_key(&own->plan->root, file->path), cause.message, error);
-}
-
-/* ---- Class folders ---- */
-
-static stoker_status add_classes(folder_plan *plan, folder_source *own, stoker_error *error) {
-  name_list used = {0}, all = {0};
-  stoker_status status = folders_with_images(&own->folder, &own->images, &used, error);
-  own->has_class_folders = name_list_count(&used);
-  if (status == STOKER_OK && own->has_class_folders)
-    status = folder_children(&own->folder, &all, error);
-  const char *masks = plan->mask_folder.listing == own->folder.listing
-                          ? folder_key(&own->folder, plan->mask_folder.prefix)
-                          : NULL;
-  for (size_t i = 0; i < name_list_count(&all) && status == STOKER_OK; i++) {
-    const char *name = name_list_names(&all)[i];
-    bool holds_masks =
-        masks && strncmp(masks, name, strlen(name)) == 0 && masks[strlen(name)] == '/';
-    if (!holds_masks || name_list_find(&used, name) >= 0)
-      status = name_list_add(&plan->folder_names, name, error);
-  }
-  name_list_free(&used);
-  name_list_free(&all);
-  return status;
-}
-
-static stoker_status name_classes(folder_plan *plan, stoker_error *error) {
-  name_list_sort(&plan->folder_names, 0, BY_CODE_POINT);
-  for (size_t i = 0; i < name_list_count(&plan->folder_names); i++) {
-    char *name = text_escape(name_list_names(&plan->folder_names)[i], ESCAPE_INVALID);
-    stoker_status status =
-        name ? name_list_add(&plan->class_names, name, error) : FAIL_MEMORY(error);
-    if (status == STOKER_OK && name_list_count(&plan->class_names) == i)
-      status = FAIL(error, STOKER_ERROR_SOURCE,
-                    "two class folders would be named \"%s\". Rename one.", name);
-    free(name);
-    TRY(status);
-  }
-  return STOKER_OK;
-}
-
-static stoker_status label_by_folder(folder_source *own, reporter *reporter, stoker_error *error) {
-  image_entry *images = image_entries(&own->images);
-  size_t kept = 0;
-  for (size_t i = 0; i < image_count(&own->images); i++) {
-    const char *key = folder_key(&own->folder, images[i].file->path), *slash = strchr(key, '/');
-    if (!slash) {
-      TRY(report_loose(own, images[i].file, reporter, error));
-      own->source.skipped++;
-      continue;
-    }
-    char name[PATH_MAX];
-    snprintf(name, sizeof name, "%.*s", (int)(slash - key), key);
-    images[i].label = name_list_find(&own->plan->folder_names, name);
-    images[kept++] = images[i];
-  }
-  own->images.entries.size = kept * sizeof *images;
-  return STOKER_OK;
-}
-
-static stoker_status warn_of_odd_classes(const folder_plan *plan, const source_set *sources,
-                                         const reporter *reporter, stoker_error *error) {
-  size_t count = name_list_count(&plan->class_names);
-  bool *is_used = calloc(count + 1, sizeof *is_used), is_nested = false;
-  if (!is_used)
-    return FAIL_MEMORY(error);
-  for (size_t i = 0; i < sources->count; i++) {
-    const folder_source *own = (const void *)sources->splits[i].source;
-    for (size_t j = 0; own->has_class_folders && j < image_count(&own->images); j++) {
-      const image_entry *image = &image_entries(&own->images)[j];
-      const char *key = folder_key(&own->folder, image->file->path);
-      is_used[image->label] = true;
-      is_nested |= strchr(key, '/') != strrchr(key, '/');
-    }
-  }
-  const char *const *names = name_list_names(&plan->class_names);
-  for (size_t label = 0; label < count; label++)
-    if (!is_used[label])
-      report_warning(reporter, "the class \"%s\" has no images. It keeps its number, %zu.",
-                     names[label], label);
-  if (count == 1 && is_nested)
-    report_warning(
-        reporter,
-        "\"%s\" is the only class. If the folders in it are the classes, give it as the source.",
-        names[0]);
-  free(is_used);
   return STOKER_OK;
 }
 
@@ -240,10 +141,10 @@ static int compare_classes(const void *left, const void *right) {
 
 static void finish_source(folder_source *own) {
   const folder_plan *plan = own->plan;
-  size_t count = image_count(&own->images);
+  size_t count = image_count(&own->group.images);
   if (count)
-    qsort(image_entries(&own->images), count, sizeof(image_entry),
-          own->has_class_folders ? compare_classes : compare_places);
+    qsort(image_entries(&own->group.images), count, sizeof(image_entry),
+          own->group.has_class_folders ? compare_classes : compare_places);
   stoker_field by_folder = {.type = STOKER_FIELD_CLASS,
                             .classes = name_list_names(&plan->class_names),
                             .class_count = name_list_count(&plan->class_names)};
@@ -253,8 +154,18 @@ static void finish_source(folder_source *own) {
   own->fields[MASK_FIELD] = (stoker_field){.name = "mask", .type = STOKER_FIELD_MASK};
   own->source.fields = own->fields;
   own->source.field_count = plan->mask_folder.listing ? MOST_FIELDS : MASK_FIELD;
+  own->source.skipped = own->group.skipped;
   own->source.count = (int64_t)count;
-  own->source.place = own->folder.shown;
+  own->source.place = own->group.folder.shown;
+}
+
+/* Gives the folder in `folder` that holds all the images, which are in the listing's order. */
+static bool find_only_folder(const folder *folder, const image_list *images, char name[PATH_MAX]) {
+  const char *first = folder_key(folder, image_entries(images)->file->path);
+  const char *last = folder_key(folder, image_entries(images)[image_count(images) - 1].file->path);
+  size_t length = strcspn(first, "/");
+  snprintf(name, PATH_MAX, "%.*s", (int)length, first);
+  return first[length] && strncmp(first, last, length + 1) == 0;
 }
 
 /* `path` is a split's folder, or is empty. */
@@ -268,11 +179,21 @@ static stoker_status add_source(const folder_plan *plan, const char *path, sourc
   for (size_t i = 0; i < SPLIT_NAME_SIZE && path[i]; i++)
     name[i] = ascii_lower(path[i]);
   TRY(source_set_add(sources, name, &own->source, error));
-  TRY(folder_enter(&plan->root, path, &own->folder, error));
+  TRY(folder_enter(&plan->root, path, &own->group.folder, error));
+  if (plan->has_masks_in_splits)
+    TRY(masks_enter_images(&plan->root, &plan->images, &own->group.folder, error));
   for (size_t i = 0; i < image_count(&plan->images); i++)
-    if (folder_key(&own->folder, image_entries(&plan->images)[i].file->path))
-      TRY(buffer_append(&own->images.entries, &image_entries(&plan->images)[i], sizeof(image_entry),
-                        error));
+    if (folder_key(&own->group.folder, image_entries(&plan->images)[i].file->path))
+      TRY(buffer_append(&own->group.images.entries, &image_entries(&plan->images)[i],
+                        sizeof(image_entry), error));
+  own->group.is_training = split_mentioned(path) == SPLIT_TRAIN;
+
+  /* Unpacking train.zip into a folder of its name gives train/train. */
+  char inner[PATH_MAX];
+  while (image_count(&own->group.images) &&
+         find_only_folder(&own->group.folder, &own->group.images, inner) &&
+         strcasecmp(inner, path) == 0)
+    TRY(folder_enter(&own->group.folder, inner, &own->group.folder, error));
   return STOKER_OK;
 }
 
@@ -286,12 +207,12 @@ static stoker_status report_outside_splits(const folder_plan *plan, const source
   for (size_t i = 0; i < image_count(&plan->images); i++) {
     const char *path = image_entries(&plan->images)[i].file->path;
     size_t split = 0;
-    while (split < sources->count && !folder_key(&source_at(sources, split)->folder, path))
+    while (split < sources->count && !folder_key(&source_at(sources, split)->group.folder, path))
       split++;
     if (split == sources->count)
       examples_add(&outside, "%s", folder_key(&plan->root, path));
   }
-  sources->splits[0].source->skipped += (int64_t)outside.count;
+  source_at(sources, 0)->group.skipped += (int64_t)outside.count;
   return report_examples(reporter, &outside, "file", "outside the splits' folders", error);
 }
 
@@ -316,15 +237,10 @@ static stoker_status set_masks_apart(folder_plan *plan, const char *suffix, stok
   if (count == image_count(&plan->images) ||
       strcmp(plan->mask_folder.prefix, plan->root.prefix) == 0)
     return STOKER_OK;
-  const char *first = folder_key(&plan->root, image_entries(&plan->images)->file->path);
-  const char *last = folder_key(
-      &plan->root, image_entries(&plan->images)[image_count(&plan->images) - 1].file->path);
-  size_t length = strcspn(first, "/");
-  if (!first[length] || strncmp(first, last, length + 1) != 0)
-    return STOKER_OK;
   char name[PATH_MAX];
-  snprintf(name, sizeof name, "%.*s", (int)length, first);
-  return folder_enter(&plan->root, name, &plan->root, error);
+  return find_only_folder(&plan->root, &plan->images, name)
+             ? folder_enter(&plan->root, name, &plan->root, error)
+             : STOKER_OK;
 }
 
 static void warn_of_other_files(const image_list *images, const char *first,
@@ -340,6 +256,7 @@ stoker_status folder_sources_open(folder_plan *plan, const source_request *reque
                                   source_set *sources, stoker_error *error) {
   const stoker_pack_options *options = request->options;
   reporter *reporter = request->reporter;
+  plan->is_used = true;
   if (plan->images.other_count)
     warn_of_other_files(&plan->images, folder_key(&plan->root, plan->images.first_other->path),
                         reporter);
@@ -354,23 +271,26 @@ stoker_status folder_sources_open(folder_plan *plan, const source_request *reque
     TRY(masks_pair(&plan->mask_folder, &plan->masks, &plan->root, &plan->images, reporter, error));
   TRY(add_sources(plan, reporter, sources, error));
 
-  for (size_t i = 0; i < sources->count && !options->labels; i++)
-    TRY(add_classes(plan, source_at(sources, i), error));
-  TRY(name_classes(plan, error));
+  const image_list *inner_masks =
+      plan->mask_folder.listing == plan->root.listing ? &plan->masks : NULL;
+  image_group *groups[MOST_SPLITS];
+  for (size_t i = 0; i < sources->count; i++)
+    groups[i] = &source_at(sources, i)->group;
+  if (!options->labels && options->label_type != STOKER_LABELS_NONE)
+    TRY(class_folders_label(groups, sources->count, inner_masks, reporter, &plan->class_names,
+                            error));
   bool is_split = *sources->splits[0].name;
-  TRY(folder_report_litter(&plan->root, !is_split && source_at(sources, 0)->has_class_folders,
+  TRY(folder_report_litter(&plan->root, !is_split && source_at(sources, 0)->group.has_class_folders,
                            reporter, error));
   for (size_t i = 0; i < sources->count; i++) {
     folder_source *own = source_at(sources, i);
     if (sources->count > 1)
       forgive_whole_split(own, reporter);
     TRY(drop_flawed(own, reporter, error));
-    reporter->counts.skipped += own->source.skipped;
-    if (own->has_class_folders)
-      TRY(label_by_folder(own, reporter, error));
     finish_source(own);
+    reporter->counts.skipped += own->source.skipped;
   }
-  return warn_of_odd_classes(plan, sources, reporter, error);
+  return STOKER_OK;
 }
 
 void folder_plan_free(folder_plan *plan) {
@@ -380,6 +300,5 @@ void folder_plan_free(folder_plan *plan) {
   buffer_free(&plan->masks.entries);
   buffer_free(&plan->table);
   table_labels_free(&plan->labels);
-  name_list_free(&plan->folder_names);
   name_list_free(&plan->class_names);
 }

@@ -10,11 +10,12 @@
 typedef struct {
   folder root, mask_folder; /* the second may be none */
   image_list images, masks; /* there is at least one image */
+  bool has_masks_in_splits; /* each split has a folder of them */
   byte_buffer table;        /* the file of --labels */
 
+  bool is_used; /* there are sources that it made */
   table_labels labels;
-  name_list folder_names; /* of the classes, with their own bytes */
-  name_list class_names;  /* the same, in UTF-8 */
+  name_list class_names; /* of class folders */
 } folder_plan;
 
 /* Reports all that it leaves out. */

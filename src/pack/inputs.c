@@ -7,7 +7,10 @@
 #include "pack/containers/containers.h"
 #include "pack/file_names.h"
 #include "pack/folder_listing.h"
+#include "pack/masks.h"
 #include "pack/spool.h"
+
+enum { MOST_STRAYS = 8 };
 
 #define LARGEST_TABLE ((size_t)2 << 30)
 
@@ -210,13 +213,20 @@ static stoker_status find_masks(inputs *inputs, const source_request *request,
   const char *path = request->options->masks;
   place found = {0};
   stoker_status status = find_companion(inputs, request, path, &found, error);
-  inputs->plan.mask_folder = found.folder;
+  folder_plan *plan = &inputs->plan;
+  plan->mask_folder = found.folder;
   TRY(status);
+  if (!found.folder.listing) {
+    TRY(masks_find_in_splits(&plan->root, &plan->images, path, &plan->mask_folder, &plan->masks,
+                             error));
+    plan->has_masks_in_splits = image_count(&plan->masks);
+    if (plan->has_masks_in_splits)
+      return STOKER_OK;
+  }
   if (!found.folder.listing || found.file)
     return FAIL(error, STOKER_ERROR_SOURCE,
                 "there are no masks at %s. Give a folder or an archive of them.", path);
-  return folder_find_images(&inputs->plan.mask_folder, NULL, request->reporter, &inputs->plan.masks,
-                            error);
+  return folder_find_images(&plan->mask_folder, NULL, request->reporter, &plan->masks, error);
 }
 
 /* ---- The source ---- */
@@ -235,6 +245,26 @@ static stoker_status open_files_in_folder(inputs *inputs, const source_request *
   return folder_find_images(&plan->root, NULL, request->reporter, &plan->images, error);
 }
 
+/* A preview beside train.zip is not the data set, but three photos beside a backup may be. */
+static stoker_status check_images_are_not_strays(const folder_plan *plan, stoker_error *error) {
+  size_t count = image_count(&plan->images);
+  for (size_t i = 0; i < count; i++)
+    if (count > MOST_STRAYS ||
+        strchr(folder_key(&plan->root, image_entries(&plan->images)[i].file->path), '/'))
+      return STOKER_OK;
+  for (size_t i = 0; i < listing_file_count(plan->root.listing); i++) {
+    const char *key = folder_key(&plan->root, listing_files(plan->root.listing)[i].path);
+    if (key && !name_is_litter(key) && name_claims_container(key))
+      return FAIL(
+          error, STOKER_ERROR_SOURCE,
+          "%s has %zu image%s, and also %s. To pack files like that one, give a quoted "
+          "pattern as the source, such as '%s/*%s'. To pack the image%s, give --label-type none.",
+          plan->root.shown, count, plural(count, "s"), key, plan->root.shown, strrchr(key, '.'),
+          plural(count, "s"));
+  }
+  return STOKER_OK;
+}
+
 static stoker_status open_folder(inputs *inputs, const source_request *request,
                                  stoker_error *error) {
   const stoker_pack_options *options = request->options;
@@ -247,6 +277,8 @@ static stoker_status open_folder(inputs *inputs, const source_request *request,
     TRY(open_files_in_folder(inputs, request, error));
   if (image_count(&plan->images) == 0)
     return STOKER_OK;
+  if (!options->labels && !options->masks && options->label_type != STOKER_LABELS_NONE)
+    TRY(check_images_are_not_strays(plan, error));
   if (!options->labels && (options->file_column || options->label_column_count))
     return REFUSE(error, "--file-column and --label-column need a table: give --labels");
   if (options->masks)
@@ -278,11 +310,11 @@ stoker_status inputs_open(inputs *inputs, const source_request *request, stoker_
     TRY(open_folder(inputs, request, error));
   if (sources->count == 0)
     return explain_absence(request->path, error);
-  if ((request->options->labels && !inputs->plan.labels.field.type) ||
-      (request->options->masks && !inputs->plan.mask_folder.listing))
+  const stoker_pack_options *options = request->options;
+  if (!inputs->plan.is_used && (options->labels || options->masks || options->label_type))
     return REFUSE(error,
-                  "%s holds records, with labels of their own. --labels and --masks are for "
-                  "folders and archives of images.",
+                  "%s holds records, with labels of their own. --labels, --label-type and --masks "
+                  "are for folders and archives of images.",
                   request->path);
   for (size_t i = 0; i < sources->count && request->options->shuffle; i++)
     if (!sources->splits[i].source->get)

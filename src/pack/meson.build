@@ -6,6 +6,7 @@ pack_needs = [augment_dep, encoder_dep, table_dep, containers_needs]
 pack_lib = static_library(
   'pack',
   files(
+    'class_folders.c',
     'content.c',
     'destination.c',
     'file_names.c',
@@ -13,8 +14,10 @@ pack_lib = static_library(
     'folder_listing.c',
     'folder_source.c',
     'inputs.c',
+    'label_classes.c',
     'label_columns.c',
     'label_rows.c',
+    'label_scope.c',
     'lineage.c',
     'listing.c',
     'masks.c',
@@ -34,6 +37,7 @@ pack_lib = static_library(
     'shrink_pixels.c',
     'source.c',
     'splits.c',
+    'splits_directory.c',
     'spool.c',
     'text.c',
     'writer.c',

@@ -30,9 +30,12 @@ static stoker_status check_sources(const stoker_pack_options *options, stoker_er
   if (options->append && options->classes_from)
     return REFUSE(error,
                   "--append keeps the data set's own class numbers, so leave out --classes-from");
-  if (options->label_type < STOKER_LABELS_AUTO || options->label_type > STOKER_LABELS_NUMBERS)
+  if (options->label_type < STOKER_LABELS_AUTO || options->label_type > STOKER_LABELS_NONE)
     return REFUSE(error, "label_type is not a stoker_label_type");
-  if (!options->labels && (options->label_separator || options->label_type))
+  bool wants_none = options->label_type == STOKER_LABELS_NONE;
+  if (options->labels && wants_none)
+    return REFUSE(error, "--label-type none packs no labels, so leave out --labels");
+  if (!options->labels && (options->label_separator || (options->label_type && !wants_none)))
     return REFUSE(error, "--label-separator and --label-type need a table: give --labels");
   for (size_t i = 0; i < options->label_column_count; i++)
     if (!options->label_columns || !options->label_columns[i])

@@ -3,21 +3,14 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "format/directory.h"
 #include "format/json.h"
 #include "format/manifest.h"
 #include "pack/options.h"
 #include "pack/packer.h"
 #include "pack/rerun.h"
+#include "pack/splits_directory.h"
 
 /* ---- Packing the same again ---- */
-
-static size_t count_classes(const schema *schema) {
-  for (size_t i = 0; i < schema->field_count; i++)
-    if (schema->fields[i].class_count)
-      return schema->fields[i].class_count;
-  return 0;
-}
 
 static stoker_status compare_with(packer *packer, split *split, store *store, stoker_error *error) {
   bool is_appending = packer->options.append;
@@ -125,6 +118,8 @@ static stoker_status number_classes(packer *packer, split *own, stoker_error *er
     if (!split->kept)
       found[count++] = &split->destination.schema;
   }
+  if (packer->neighbour && store_schema(packer->neighbour)->field_count == numbering->field_count)
+    TRY(numbering_add(numbering, store_schema(packer->neighbour), error));
   TRY(numbering_add(numbering, &packer->fields, error));
   TRY(numbering_add_sorted(numbering, found, count, BY_VALUE, error));
   for (size_t i = 0; i < numbering->field_count && !own->summary->class_count; i++)
@@ -133,7 +128,7 @@ static stoker_status number_classes(packer *packer, split *own, stoker_error *er
 }
 
 static stoker_status commit(packer *packer, split *split, stoker_error *error) {
-  TRY(run_set_records(split->run, split->summary->counts.packed, error));
+  TRY(run_set_counts(split->run, split->summary->counts.packed, split->summary->shrunk, error));
   TRY(destination_commit(&split->destination, split->run, error));
   if (split->repeated_keys.count)
     report_warning(&packer->reporter,
@@ -193,20 +188,6 @@ static stoker_status plan_splits(packer *packer, pack_summary *summary, stoker_e
   return STOKER_OK;
 }
 
-static stoker_status make_room_for_splits(packer *packer, stoker_error *error) {
-  const char *out = packer->request.out;
-  unsigned kinds;
-  int failure = directory_survey(packer->request.io, out, &kinds);
-  if (!failure && (kinds & ENTRY_MANIFEST) && (kinds & ENTRY_SHARD))
-    return FAIL(error, STOKER_ERROR_IO,
-                "%s: it is one data set, and the source has splits, which would be packed inside "
-                "it. Choose another directory, or give one split as the source.",
-                out);
-  if (failure)
-    failure = io_make_directories(packer->request.io, out, &packer->made_out);
-  return io_status(failure, "make the directory", out, error);
-}
-
 static stoker_status run(packer *packer, pack_summary *summary, stoker_error *error) {
   const pack_request *request = &packer->request;
   if (!request->source || !*request->source || !request->out || !*request->out)
@@ -219,12 +200,16 @@ static stoker_status run(packer *packer, pack_summary *summary, stoker_error *er
       (source_request){request->source, request->out, &packer->options, &packer->reporter};
   TRY(inputs_open(&packer->inputs, &packer->opening, error));
   TRY(plan_splits(packer, summary, error));
-  if (*summary->splits[0].name)
-    TRY(make_room_for_splits(packer, error));
+  bool must_write = false;
   EACH_SPLIT(packer) {
     if (!packer->options.overwrite)
       TRY(look_for_same(packer, split, error));
+    must_write |= !split->summary->was_there;
   }
+  if (must_write && *summary->splits[0].name)
+    TRY(splits_directory_prepare(request->io, request->out, &packer->inputs.sources,
+                                 packer->options.append, &packer->made_out, &packer->neighbour,
+                                 error));
 
   stoker_status status = write_splits(packer, error);
   if (packer->needs_wide_masks)
@@ -262,6 +247,7 @@ stoker_status pack_source(const pack_request *request, pack_summary *summary, st
   }
   if (status != STOKER_OK && packer.made_out)
     packer.request.io->remove(packer.request.io, request->out);
+  store_release(packer.neighbour);
   schema_free(&packer.fields);
   inputs_close(&packer.inputs);
   return status;

@@ -32,6 +32,7 @@ typedef struct {
   schema fields; /* with the classes of all the splits */
   split splits[MOST_SPLITS];
   size_t split_count;
+  store *neighbour;      /* a split in the output that an append leaves alone */
   bool made_out;         /* the directory around the splits */
   bool needs_wide_masks; /* one was met, so all must be packed again as uint16 */
   uint16_t peak;

@@ -27,9 +27,19 @@ stoker_status run_set_hash(json_t *run, uint64_t hash, stoker_error *error) {
   return json_object_set_new(run, "source", hash_to_json(hash)) ? FAIL_MEMORY(error) : STOKER_OK;
 }
 
-stoker_status run_set_records(json_t *run, int64_t records, stoker_error *error) {
-  return json_object_set_new(run, "records", json_integer(records)) ? FAIL_MEMORY(error)
-                                                                    : STOKER_OK;
+stoker_status run_set_counts(json_t *run, int64_t records, int64_t shrunk, stoker_error *error) {
+  bool failed = json_object_set_new(run, "records", json_integer(records)) ||
+                json_object_set_new(run, "shrunk", json_integer(shrunk));
+  return failed ? FAIL_MEMORY(error) : STOKER_OK;
+}
+
+uint64_t runs_count_shrunk(const manifest *manifest) {
+  uint64_t total = 0, shrunk;
+  for (size_t i = 0; i < json_array_size(manifest->packs); i++)
+    if (member_count(json_array_get(manifest->packs, i), "shrunk", manifest->records - total,
+                     &shrunk))
+      total += shrunk;
+  return total;
 }
 
 static bool agrees(json_t *run, const json_t *earlier) {

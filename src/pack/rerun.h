@@ -9,9 +9,13 @@
 stoker_status run_describe(const stoker_pack_options *options, const schema *fields, int64_t items,
                            struct json_t **run, stoker_error *error);
 
-/* Both add a member: the hash of the items, and then how many of them became records. */
+/* Add the hash of the items, and then how many became records and how many of those were shrunk. */
 stoker_status run_set_hash(struct json_t *run, uint64_t hash, stoker_error *error);
-stoker_status run_set_records(struct json_t *run, int64_t records, stoker_error *error);
+stoker_status run_set_counts(struct json_t *run, int64_t records, int64_t shrunk,
+                             stoker_error *error);
+
+/* The images that were shrunk, by all the runs that made a data set. */
+uint64_t runs_count_shrunk(const struct manifest *manifest);
 
 /* The records of an earlier run that agrees with what is known of this one, or -1. Unless
  * `may_be_part`, they must be all that the data set has. */

@@ -8,6 +8,9 @@
 /* With more folders than this beside them, "train" and "test" are likelier two classes of many. */
 enum { MOST_BESIDE_SPLITS = 2 };
 
+/* Among more folders than this, "bullet_train" and "test_tube" are worth no warning. */
+enum { MOST_SUSPECTED = 16 };
+
 stoker_status folders_with_images(const folder *root, const image_list *images, name_list *names,
                                   stoker_error *error) {
   for (size_t i = 0; i < image_count(images); i++) {
@@ -38,7 +41,7 @@ static split_census count_splits(const name_list *names, split_kind (*kind_of)(c
   return census;
 }
 
-static bool has_deep_image(const folder *root, const image_list *images) {
+bool has_deep_image(const folder *root, const image_list *images) {
   for (size_t i = 0; i < image_count(images); i++) {
     const char *key = folder_key(root, image_entries(images)[i].file->path);
     if (strchr(key, '/') != strrchr(key, '/'))
@@ -54,13 +57,13 @@ static bool are_splits(const folder *root, const image_list *images, const name_
                mentioned = count_splits(names, split_mentioned);
   if (count == 1)
     return named.count && has_deep_image(root, images);
-  if (named.count == count || (mentioned.count == count && mentioned.kinds > 1))
+  if (named.count == count)
     return true;
-  if (named.kinds > 1 && count - mentioned.count <= MOST_BESIDE_SPLITS)
+  if (mentioned.kinds > 1 && count - mentioned.count <= MOST_BESIDE_SPLITS)
     return true;
-  if (reporter->options->labels)
+  if (reporter->options->labels || reporter->options->label_type == STOKER_LABELS_NONE)
     return false;
-  if (named.kinds > 1 ||
+  if (named.kinds > 1 || (mentioned.kinds > 1 && count <= MOST_SUSPECTED) ||
       (named.count && count - named.count <= MOST_BESIDE_SPLITS && has_deep_image(root, images)))
     report_warning(reporter,
                    "all %zu folders in %s are taken as classes, though some are named like "

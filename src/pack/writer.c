@@ -1,10 +1,12 @@
 /* stoker_writer: a data set from records that the caller hands over one by one. */
+#include <jansson.h>
 #include <stdlib.h>
 
 #include "pack/destination.h"
 #include "pack/options.h"
 #include "pack/record_maker.h"
 #include "pack/reporter.h"
+#include "pack/rerun.h"
 
 typedef enum { WRITER_OPEN, WRITER_FAILED, WRITER_COMMITTED } writer_state;
 
@@ -13,7 +15,7 @@ struct stoker_writer {
   stoker_pack_options options; /* for its numbers and callbacks, as the text is the caller's */
   destination destination;
   record_maker maker;
-  uint64_t records;
+  int64_t records, shrunk;
   uint16_t peak;
 };
 
@@ -75,6 +77,7 @@ stoker_status stoker_writer_add(stoker_writer *writer, const char *key, const st
     writer->state = WRITER_FAILED;
   } else {
     writer->records++;
+    writer->shrunk += maker->notes.was_shrunk;
     writer->peak = MAX(writer->peak, maker->notes.peak);
   }
   return status;
@@ -84,7 +87,11 @@ stoker_status stoker_writer_commit(stoker_writer *writer, stoker_error *error) {
   TRY(check_usable(writer, error));
   if (writer->records == 0)
     return REFUSE(error, "there is nothing to commit. Add at least one record first.");
-  stoker_status status = destination_commit(&writer->destination, NULL, error);
+  json_t *run = json_object();
+  stoker_status status = run_set_counts(run, writer->records, writer->shrunk, error);
+  if (status == STOKER_OK)
+    status = destination_commit(&writer->destination, run, error);
+  json_decref(run);
   writer->state = status == STOKER_OK ? WRITER_COMMITTED : WRITER_FAILED;
   if (status == STOKER_OK)
     report_peak(&(reporter){.options = &writer->options}, writer->peak);

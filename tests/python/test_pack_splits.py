@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 import images
+import stoker
 from format_reader import read_dataset, read_image
-from packing import classes_of, labels_of, refusal, write_photos
+from packing import PHOTO, classes_of, labels_of, refusal, write_photos
 from support import cli
 
 
@@ -25,19 +26,94 @@ def folder_of(tmp_path):
 
 @pytest.mark.parametrize(
     "names",
-    ["train val test", "Training VALIDATION Testing", "train valid dev", "seg_train val2017 test1"],
+    [
+        "train val test",
+        "Training VALIDATION Testing",
+        "train valid dev",
+        "seg_train seg_test seg_pred",
+        "TrainSet val2017 testdata",
+    ],
 )
-def test_splits_are_packed_apart_with_one_class_list(folder_of, out, names):
-    train, val, test = names.split()
-    source = folder_of(f"{train}/b/1.jpg", f"{train}/c/2.jpg", f"{val}/a/3.jpg", f"{test}/4.jpg")
+@pytest.mark.parametrize("depth", [1, 2], ids=["plain", "doubled"])
+def test_splits_are_packed_apart_with_one_class_list(folder_of, out, names, depth):
+    contents = [{"a/1.jpg": "a", "b/2.jpg": "b"}, {"b/3.jpg": "b"}, {"4.jpg": None}]
+    splits = dict(zip(names.split(), contents, strict=True))
+    source = folder_of(*[f"{name}/" * depth + key for name in splits for key in splits[name]])
     result = cli("pack", source, out, "--strict")
     assert result.stderr == "" and len(result.stdout.splitlines()) == 3
-    assert {path.name: labels_of(path) for path in out.iterdir()} == {
-        train.lower(): {"b/1.jpg": "b", "c/2.jpg": "c"},
-        val.lower(): {"a/3.jpg": "a"},
-        test.lower(): {"4.jpg": None},
-    }
-    assert [classes_of(path) for path in out.iterdir()] == [["a", "b", "c"]] * 3
+    assert {name: labels_of(out / name.lower()) for name in splits} == splits
+    assert [classes_of(path) for path in out.iterdir()] == [["a", "b"]] * 3
+
+
+def test_a_placeholder_folder_is_no_class(folder_of, out):
+    source = folder_of("train/m/1.jpg", "train/n/1.jpg", "val/images/1.jpg", "test/images/1.jpg")
+    assert cli("pack", source, out).stderr.count("without labels") == 2
+    assert (classes_of(out / "train"), labels_of(out / "val")) == (
+        ["m", "n"],
+        {"images/1.jpg": None},
+    )
+
+
+def test_a_class_that_training_lacks_is_named(folder_of, out):
+    source = folder_of("train/b/1.jpg", "val/a/1.jpg", "val/b/1.jpg")
+    assert 'lacks 1 class that another has: "a"' in cli("pack", source, out).stderr
+    assert classes_of(out / "train") == ["a", "b"]
+
+
+def test_a_split_whose_classes_lie_deeper_is_mentioned(folder_of, out):
+    source = folder_of("train/all/a/1.jpg", "train/all/b/1.jpg", "test/1.jpg")
+    assert '"all" is the only class' in cli("pack", source, out).stderr
+
+
+def test_an_output_never_mixes_the_splits_of_two_sources(folder_of, out):
+    source = folder_of("train/a/1.jpg", "val/a/1.jpg")
+    cli("pack", source, out)
+    before = images.read_files(out)
+    other = folder_of("valid/b/1.jpg", "testing/b/1.jpg", name="other")
+    assert "not a split of this source" in cli("pack", other, out, status=1).stderr
+    shutil.rmtree(source / "val")
+    assert "already holds" in cli("pack", source, out).stdout
+    assert f"{out}/val" in cli("pack", source, out, "--overwrite", status=1).stderr
+    assert images.read_files(out) == before
+
+
+def test_splits_are_not_packed_among_other_files(folder_of, out):
+    images.write_files(out, {"thesis.tex": b"mine"})
+    cli("pack", folder_of("train/a/1.jpg", "val/a/1.jpg"), out, "--overwrite", status=1)
+    assert [path.name for path in out.iterdir()] == ["thesis.tex"]
+
+
+def test_a_split_that_is_appended_takes_its_neighbours_numbers(folder_of, out):
+    cli("pack", folder_of("train/a/1.jpg", "train/b/1.jpg"), out)
+    cli("pack", folder_of("val/b/1.jpg", name="more"), out, "--append")
+    assert classes_of(out / "val") == ["a", "b"]
+
+
+def test_bad_images_count_whatever_their_names(folder_of, out):
+    heic = b"\0\0\0\x18ftypheic" + bytes(30)
+    files = {"IMG_1": heic, "e.jpg?w=200": b"", "paper.pdf": b"%PDF-1.4", "LICENSE": b"text"}
+    source = images.write_files(folder_of("a.jpg"), files)
+    refusal(source, out, "--strict")
+    result = cli("pack", source, out)
+    assert "IMG_1: HEIC" in result.stderr and "skipped 2" in result.stdout
+
+
+def test_a_stray_image_does_not_hide_archives(folder_of, tmp_path, out):
+    source = folder_of("preview.jpg")
+    for split in ("train", "test"):
+        shutil.make_archive(source / split, "zip", folder_of("a/1.jpg", "b/1.jpg", name=split))
+    assert f"'{source}/*.zip'" in refusal(source, out)
+    cli("pack", source / "*.zip", out)
+    assert sorted(path.name for path in out.iterdir()) == ["test", "train"]
+    cli("pack", source, tmp_path / "preview", "--label-type", "none")
+    assert labels_of(tmp_path / "preview") == {"preview.jpg": None}
+
+
+def test_a_camera_roll_with_a_subfolder_packs_without_labels(folder_of, out):
+    keys = ["1.jpg", "2.jpg", "edited/1.jpg"]
+    assert "--label-type none" in refusal(folder_of(*keys), out)
+    cli("pack", folder_of(*keys), out, "--label-type", "none", "--strict")
+    assert (labels_of(out), classes_of(out)) == (dict.fromkeys(keys), [])
 
 
 @pytest.mark.parametrize("names", ["car plane train", "freight_train toy_train", "train"])
@@ -101,7 +177,7 @@ def test_splits_are_not_packed_inside_a_dataset(folder_of, out):
 
 
 def test_packing_splits_again_makes_only_what_is_missing(folder_of, out):
-    source = folder_of("train/a/1.jpg", "val/b/1.jpg")
+    source = folder_of("train/a/1.jpg", "val/a/1.jpg")
     cli("pack", source, out)
     before = images.read_files(out)
     shutil.rmtree(out / "val")
@@ -141,7 +217,7 @@ def test_append_keeps_shards_and_numbers_and_adds_a_source_once(folder_of, out):
 
 def test_appending_to_splits_keeps_one_class_list(folder_of, out):
     cli("pack", folder_of("train/m/1.jpg", "val/m/1.jpg"), out)
-    more = folder_of("train/z/1.jpg", "val/a/1.jpg", "test/m/1.jpg", name="more")
+    more = folder_of("train/z/1.jpg", "val/a/1.jpg", "val/m/2.jpg", "test/m/1.jpg", name="more")
     cli("pack", more, out, "--append")
     assert [classes_of(path) for path in out.iterdir()] == [["m", "a", "z"]] * 3
 
@@ -165,6 +241,14 @@ def test_dim_16_bit_images_get_a_value_range(tmp_path, out, peak, advice):
     warnings = cli("pack", images.write_files(tmp_path / "in", files), out).stderr
     assert advice in warnings and bool(warnings) == bool(advice)
     assert json.loads(cli("info", out, "--json").stdout)["sixteen_bit"] == 2
+
+
+def test_info_counts_the_images_that_all_runs_shrank(folder_of, out):
+    cli("pack", folder_of("1.jpg", "2.jpg"), out, "--max-side", 8)
+    cli("pack", folder_of("3.jpg", name="whole"), out, "--append")
+    stoker.pack([{"image": PHOTO, "label": "a"}], out, append=True, max_side=8)
+    assert json.loads(cli("info", out, "--json").stdout)["shrunk"] == 3
+    assert "3, by --max-side" in cli("info", out).stdout
 
 
 def test_names_cannot_drive_a_terminal_or_break_json(folder_of, out):
