@@ -8,7 +8,7 @@ test_build=$root/build/test
 library_packages=(
   ca-certificates clang gcc libc6-dev pkg-config python3-venv
   libjansson-dev libjpeg-dev liblz4-dev libpng-dev libwebp-dev libxxhash-dev
-  libarchive-dev libbson-dev libcsv-dev libstb-dev libtiff-dev zlib1g-dev
+  libarchive-dev libbson-dev libcsv-dev libstb-dev libtiff-dev libutf8proc-dev zlib1g-dev
 )
 test_packages=(libcmocka-dev libjpeg-turbo-progs)
 

@@ -166,6 +166,9 @@ class _Pass:
     def __iter__(self) -> "_Pass":
         return self
 
+    def __len__(self) -> int:
+        return len(self._adapter)
+
     def __next__(self) -> Any:
         if self._source is None:
             loader = self._adapter._begin_pass()

@@ -47,6 +47,7 @@ class _Epoch:
         loader.set_epoch(number)
         self.number = number
         self.requests = 0
+        self.cursor = 0  # the index that next() gives
         self._loader = loader
         self._stream = iter(loader)
         self._streamed = 0
@@ -79,6 +80,9 @@ class PyDataset(keras.utils.PyDataset):
     That is the loader's batch of that number, with one exception. `fit` asks in a random order
     that can't be foreseen, so from a shuffled data set it gets the batches as they are prefetched.
 
+    Keras takes a batch's items as inputs, targets and sample weights. So where there are masks,
+    `fields` is by default ("image", "mask"), without the label.
+
     The layout is that of `keras.config.image_data_format()`, unless `layout` says otherwise.
     `workers`, `use_multiprocessing` and `max_queue_size` are ignored: `threads` and `prefetch` take
     their place.
@@ -94,6 +98,9 @@ class PyDataset(keras.utils.PyDataset):
         self._batch_function = checked_batch_function(options.pop("batch_function", None))
         self._import = None if str(options.get("device", "cpu")) == "cpu" else _gpu_importer()
         self._is_random = bool(options.get("shuffle")) or options.get("weights") is not None
+        dataset = dataset if isinstance(dataset, Dataset) else Dataset(dataset)
+        if options.get("fields") is None and "mask" in dataset.fields:
+            options["fields"] = ("image", "mask")  # Keras would take a label after it as a weight
         self._loader = Loader(dataset, batch_size, **options)
         self._lock = threading.RLock()  # TensorFlow asks from threads of its own
         self._epoch = _Epoch(self._loader, 0)
@@ -158,6 +165,19 @@ class PyDataset(keras.utils.PyDataset):
 
     # The rest are what scripts ask of flow_from_directory's iterator.
 
+    def __next__(self) -> Any:
+        """The next batch, without end: after an epoch's last comes the next epoch's first."""
+        with self._lock:
+            if self._epoch.cursor == len(self):
+                self.set_epoch(self.epoch + 1)
+            batch = self[self._epoch.cursor]
+            self._epoch.cursor += 1
+            return batch
+
+    def reset(self) -> None:
+        """Goes back to the start of this epoch."""
+        self.set_epoch(self.epoch)
+
     @property
     def samples(self) -> int:
         return len(self.dataset)
@@ -177,4 +197,7 @@ class PyDataset(keras.utils.PyDataset):
 
     @property
     def filenames(self) -> Sequence[str]:
+        """Every record's source path, relative to the folder that was packed."""
         return self.dataset.keys
+
+    n, labels, filepaths = samples, classes, filenames

@@ -1,5 +1,6 @@
 """A stand-in for PyTorch's DataLoader. Importing this imports PyTorch."""
 
+import os
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -41,12 +42,10 @@ def _pinned(value: Any) -> Any:
     return value.pin_memory() if isinstance(value, torch.Tensor) and value.is_cpu else value
 
 
-def _device_name(device: object) -> str:
-    if isinstance(device, int):
-        return f"cuda:{device}"
-    if str(device) == "cuda" and torch.cuda.is_available():
-        return f"cuda:{torch.cuda.current_device()}"
-    return str(device)
+def _draw_seed(generator: torch.Generator | None) -> int:
+    """Advances the generator, as DataLoader does, so that the next loader gets another seed."""
+    device = "cpu" if generator is None else generator.device
+    return int(torch.empty((), dtype=torch.int64, device=device).random_(generator=generator))
 
 
 class _SeenEpoch(int):
@@ -67,8 +66,10 @@ class DataLoader(Adapter):
         batch_sampler: A BatchSampler of one of those.
         collate_fn: Refused, unless it is the default. `batch_function` takes its place.
         pin_memory: Whether to copy batches on the CPU into PyTorch's page-locked memory.
-        generator: Gives the seed, if `seed` doesn't and there is only one rank.
-        device: "cpu", "cuda" for the current GPU, "cuda:N", or a `torch.device`.
+        generator: With one rank and no `seed`, the seed is drawn from this, or else from PyTorch's
+            global generator. Several ranks must agree, so theirs is 0.
+        device: "cpu", "cuda:N", a `torch.device`, or "cuda" for the GPU that is current when
+            batches are asked for. That one isn't opened before.
     """
 
     def __init__(
@@ -102,13 +103,9 @@ class DataLoader(Adapter):
         self.num_workers = num_workers
         self.drop_last = drop_last
         self.pin_memory = _arguments.flag("pin_memory", pin_memory)
-        if self.pin_memory and not torch.cuda.is_available():
-            warnings.warn("pin_memory=True does nothing, since there is no GPU", stacklevel=2)
-            self.pin_memory = False
-        self._device = device
+        self._device = f"cuda:{device}" if isinstance(device, int) else str(device)
+        self._running_in: int | None = None  # the process that has asked for batches
         self._followed = sampler if type(sampler) is data.DistributedSampler else None
-        generator = getattr(sampler, "generator", None) or generator
-        self._generator_seed = None if generator is None else generator.initial_seed()
 
         known = {"batch_size": batch_size, "drop_last": drop_last, "layout": "NCHW"}
         if shuffle is not None:
@@ -116,6 +113,8 @@ class DataLoader(Adapter):
         if sampler is not None:
             known |= _torch_arguments.sampler_options(sampler, len(dataset))
         known |= {k: v for k, v in options.items() if k not in _torch_arguments.WORKER_KEYWORDS}
+        generator = getattr(sampler, "generator", None) or generator
+        self._drawn_seed = None if "seed" in known else _draw_seed(generator)
         super().__init__(dataset, known)
         self._follow_sampler()
 
@@ -127,16 +126,36 @@ class DataLoader(Adapter):
     def batch_sampler(self) -> "_BatchSampler":
         return _BatchSampler(self.sampler, self.batch_size, self.drop_last)
 
+    def batch(self, index: int) -> Any:
+        """Gives one batch of the current epoch, without moving the loader."""
+        self._allow_cuda()
+        return super().batch(index)
+
+    def _allow_cuda(self) -> None:
+        """Not before batches are wanted: a launcher may yet fork, or give each rank its GPU."""
+        self._running_in = os.getpid()
+        if self.pin_memory and not torch.cuda.is_available():
+            warnings.warn("pin_memory=True does nothing, since there is no GPU", stacklevel=2)
+            self.pin_memory = False
+
+    def _device_options(self) -> dict[str, Any]:
+        if self._device != "cuda":
+            return {"device": self._device}
+        if self._running_in != os.getpid():  # a Loader on the CPU checks the arguments meanwhile
+            decodes_there = self._options.get("decode") == "gpu"
+            return {"device": "cpu", "decode": "cpu"} if decodes_there else {"device": "cpu"}
+        return {"device": f"cuda:{torch.cuda.current_device() if torch.cuda.is_available() else 0}"}
+
     def _placement(self) -> dict[str, Any]:
-        placement: dict[str, Any] = {"device": _device_name(self._device)}
+        placement = self._device_options()
         in_group = torch.distributed.is_available() and torch.distributed.is_initialized()
         if in_group and not {"rank", "world_size"} & self._options.keys():
             placement["rank"] = torch.distributed.get_rank()
             placement["world_size"] = torch.distributed.get_world_size()
-        # Ranks must share a seed, and scripts often give each rank's generator its own.
+        # Ranks must share a seed, and scripts often give each rank's generators their own.
         is_alone = (self._options | placement).get("world_size", 1) == 1
-        if is_alone and self._generator_seed is not None and "seed" not in self._options:
-            placement["seed"] = self._generator_seed
+        if is_alone and "seed" not in self._options:
+            placement["seed"] = self._drawn_seed
         return placement
 
     def _follow_sampler(self) -> None:
@@ -146,6 +165,7 @@ class DataLoader(Adapter):
             self._followed.epoch = _SeenEpoch(self._followed.epoch)
 
     def _begin_pass(self) -> Loader:
+        self._allow_cuda()
         self._follow_sampler()
         return super()._begin_pass()
 

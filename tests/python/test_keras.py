@@ -144,8 +144,23 @@ def test_it_has_the_attributes_of_a_directory_iterator(pets):
     dataset = stoker.keras.PyDataset(pets.path, 8, transform=T.CenterCrop(8))
     assert dataset.class_indices == {"birds": 0, "cats": 1, "dogs": 2}
     assert (dataset.samples, dataset.num_classes, dataset.batch_size) == (53, 3, 8)
-    assert list(dataset.filenames) == list(pets.files)
+    assert list(dataset.filenames) == list(dataset.filepaths) == list(pets.files)
+    assert dataset.n == len(dataset.labels) == 53
     assert dataset.classes.tolist() == [number // 20 for number in range(53)]
+
+
+def test_next_goes_on_through_the_epochs_until_reset():
+    dataset = indexed(shuffle=True)
+    second = order(bars(), 1)
+    assert records(next(dataset) for _ in range(BATCHES + 1)) == order(bars(), 0) + second[:8]
+    dataset.reset()
+    assert records([next(dataset)]) == second[:8]
+
+
+def test_a_label_beside_masks_is_not_given_as_a_sample_weight():
+    masks = np.random.default_rng(0).integers(0, 2, (RECORDS, SIDE, SIDE), np.uint8)
+    _, targets = stoker.keras.PyDataset(bars(masks=masks), 8)[0]
+    assert_same(targets, masks[:8])
 
 
 def test_gpu_batches_for_tensorflow_are_refused(monkeypatch):

@@ -63,19 +63,27 @@ def fit(folder, checkpoint=None, **options):
     return model
 
 
+def seed_of(model):
+    return model.trainer.train_dataloader.state_dict()["seed"]
+
+
 def epochs(count, **options):
     return [index for epoch in range(count) for index in order(bars(), epoch, **options)]
 
 
 def test_each_epoch_has_a_new_order_and_validates_every_record(tmp_path):
     model = fit(tmp_path, max_epochs=3)
-    assert model.trained == epochs(3)
+    assert model.trained == epochs(3, seed=seed_of(model))
     assert model.validated == list(range(RECORDS)) * 3
 
 
 def test_resuming_from_an_epochs_end_goes_on_with_the_next(tmp_path):
-    checkpoint = fit(tmp_path, max_epochs=2).trainer.checkpoint_callback.best_model_path
-    assert fit(tmp_path, checkpoint, max_epochs=4).trained == epochs(4)[2 * RECORDS :]
+    # Here Lightning loads no state and only sets the epoch, so the seed must come from the script.
+    torch.manual_seed(1)
+    first = fit(tmp_path, max_epochs=2)
+    torch.manual_seed(1)
+    second = fit(tmp_path, first.trainer.checkpoint_callback.best_model_path, max_epochs=4)
+    assert first.trained + second.trained == epochs(4, seed=seed_of(first))
 
 
 @pytest.mark.parametrize("step", [2, STEPS, STEPS + 3])

@@ -19,6 +19,8 @@ import stoker.torch
 
 
 def indexed(dataset, *arguments, **options):
+    if not isinstance(options.get("sampler"), data.DistributedSampler):
+        options.setdefault("seed", 0)
     return stoker.torch.DataLoader(dataset, *arguments, fields=("image", "index"), **options)
 
 
@@ -35,6 +37,7 @@ def join_group(monkeypatch):
 
 
 def test_a_script_written_for_dataloader_learns():
+    torch.manual_seed(0)
     loader = stoker.torch.DataLoader(
         bars(),
         batch_size=8,
@@ -46,7 +49,6 @@ def test_a_script_written_for_dataloader_learns():
         collate_fn=data.default_collate,
         transform=[T.RandomHorizontalFlip(), T.ToTensor()],
     )
-    torch.manual_seed(0)
     model = torch.nn.Sequential(torch.nn.Conv2d(3, 3, 8), torch.nn.Flatten())
     optimizer = torch.optim.SGD(model.parameters(), 0.1)
     for _ in range(5):
@@ -77,6 +79,7 @@ def test_lengths_equal_pytorchs(drop_last, rank):
     )
     for read in [
         len,
+        lambda loader: len(iter(loader)),
         lambda loader: len(loader.sampler),
         lambda loader: len(loader.batch_sampler),
         lambda loader: len(loader.batch_sampler.sampler),
@@ -138,7 +141,7 @@ def test_pin_memory_without_a_gpu_only_warns(monkeypatch):
         assert records(indexed(bars(), 8, pin_memory=True)) == list(range(RECORDS))
 
 
-def test_cuda_means_the_device_that_is_current(monkeypatch):
+def test_cuda_is_left_alone_until_the_first_pass_and_is_then_the_current_device(monkeypatch):
     asked = []
 
     def on_host(dataset, device, **options):
@@ -146,12 +149,19 @@ def test_cuda_means_the_device_that_is_current(monkeypatch):
         return stoker.Loader(dataset, **options)
 
     monkeypatch.setattr(stoker._adapter, "Loader", on_host)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: pytest.fail("this starts CUDA"))
+    loader = indexed(bars(), 8, True, device=torch.device("cuda"))
+    indexed(bars(), 8, pin_memory=True)
+    loader.set_epoch(2)
+    batches = iter(loader)
+    assert (len(loader), asked) == (6, ["cpu", "cpu"])
+
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "current_device", lambda: 0)
-    loaders = [indexed(bars(), 8, device=name) for name in (torch.device("cuda"), "cuda:1", 2)]
     monkeypatch.setattr(torch.cuda, "current_device", lambda: 3)
-    assert [len(records(loader)) for loader in loaders] == [RECORDS] * 3
-    assert asked == ["cuda:0", "cuda:1", "cuda:2", "cuda:3"]
+    assert records(batches) == order(bars(), 2)
+    for device in ("cuda", "cuda:1", 2):
+        indexed(bars(), 8, device=device).batch(0)
+    assert asked[2:] == ["cuda:3", "cpu", "cuda:3", "cuda:1", "cuda:2"]
 
 
 def test_set_epoch_on_the_scripts_own_sampler_is_followed():
@@ -191,11 +201,29 @@ def test_samplers_with_replacement_draw_by_their_weights():
         np.testing.assert_allclose(np.bincount(records(loader)) / 4000, shares, atol=0.03)
 
 
-def test_a_generator_gives_the_seed_but_not_to_one_of_several_ranks(join_group):
-    loader = indexed(bars(), 8, True, generator=torch.Generator().manual_seed(11))
-    assert records(loader) == order(bars(), 0, seed=11)
+def unseeded(**options):
+    return stoker.torch.DataLoader(bars(), 8, True, fields=("index",), **options)
+
+
+@pytest.mark.parametrize("is_global", [False, True])
+def test_each_new_loader_draws_its_seed_from_pytorchs_generator(is_global):
+    def two_orders(seed):
+        generator = torch.manual_seed(seed) if is_global else torch.Generator().manual_seed(seed)
+        return [records(unseeded(generator=None if is_global else generator)) for _ in range(2)]
+
+    first, second = two_orders(1)
+    assert first != second
+    assert [first, second] == two_orders(1) != two_orders(2)
+
+
+def test_a_drawn_seed_is_resumed_and_is_not_used_by_one_of_several_ranks(join_group):
+    saved, resumed, ranked = unseeded(), unseeded(), unseeded()
+    batches = iter(saved)
+    next(batches)
+    resumed.load_state_dict(saved.state_dict())
+    assert [records(resumed), records(resumed)] == [records(batches), records(saved)]
     join_group(1, 2)
-    assert records(loader) == order(bars(), 1, rank=1, world_size=2)
+    assert records(ranked) == order(bars(), 0, rank=1, world_size=2)
 
 
 @pytest.mark.parametrize(
