@@ -2,6 +2,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -20,8 +21,9 @@ typedef struct {
   const stoker_pack_options *options;
   size_t *columns, count;
   table_labels *labels;
-  bool are_numbered; /* the classes are whole numbers, among which NA is a gap */
-  byte_buffer name;  /* a part of a cell */
+  bool *are_numbered; /* for each of those: it has whole numbers, among which NA is a gap */
+  bool skips_minus_one;
+  byte_buffer name; /* a part of a cell */
   stoker_error *error;
 } reading;
 
@@ -106,6 +108,15 @@ static bool is_unnamed(const char *name) {
   return !*name || strncmp(name, "Unnamed: ", strlen("Unnamed: ")) == 0;
 }
 
+bool table_is_index_or_label(const table *table, size_t column,
+                             const stoker_pack_options *options) {
+  const char *name = table_column_name(table, column);
+  for (size_t i = 0; i < options->label_column_count; i++)
+    if (strcasecmp(name, options->label_columns[i]) == 0)
+      return true;
+  return is_unnamed(name) || is_among(name, LABEL_NAMES);
+}
+
 static stoker_status choose_columns(reading *reading, size_t file_column) {
   const table *table = reading->table;
   const stoker_pack_options *options = reading->options;
@@ -158,6 +169,28 @@ static stoker_status find_fraction(const reading *reading, size_t column, bool *
   return STOKER_OK;
 }
 
+/* Codes such as 1.1 and 1.10 would become one number. */
+static stoker_status refuse_codes(const reading *reading, size_t column, name_list *cells) {
+  const table *table = reading->table;
+  for (size_t row = 0; row < table_rows(table); row++)
+    TRY(name_list_add(cells, table_cell(table, row, column), reading->error));
+  for (size_t i = 0; i < name_list_count(cells); i++) {
+    enum { LONGEST_CODE = 32 };
+    const char *cell = name_list_names(cells)[i];
+    char shorter[LONGEST_CODE];
+    snprintf(shorter, sizeof shorter, "%s", cell);
+    for (size_t size = strlen(shorter); has_point(shorter) && shorter[--size] == '0';) {
+      shorter[size] = '\0';
+      if (name_list_find(cells, shorter) >= 0)
+        return REJECT(
+            reading->error,
+            "%s and %s in the column \"%s\" could be two classes or one number. " SAY_WHICH,
+            shorter, cell, table_column_name(table, column));
+    }
+  }
+  return STOKER_OK;
+}
+
 static stoker_status guess_form(const reading *reading, size_t column, label_form *form) {
   const table *table = reading->table;
   const char *name = table_column_name(table, column);
@@ -173,6 +206,12 @@ static stoker_status guess_form(const reading *reading, size_t column, label_for
   bool has_fraction = false;
   if (has_marks)
     TRY(find_fraction(reading, column, &has_fraction));
+  if (has_fraction && is_named_for_classes(name)) {
+    name_list cells = {0};
+    stoker_status status = refuse_codes(reading, column, &cells);
+    name_list_free(&cells);
+    TRY(status);
+  }
   *form = has_fraction ? FORM_NUMBERS : FORM_NAMES;
   if (has_fraction || kind == COLUMN_TEXT || find_cell(table, column, has_leading_zero) ||
       (!has_marks && reading->count == 1 && (is_named_for_classes(name) || are_all_flags(reading))))
@@ -212,6 +251,13 @@ static stoker_status end_row(const reading *reading, size_t end) {
   return buffer_append(&reading->labels->ends, &end, sizeof end, reading->error);
 }
 
+static stoker_status refuse_empty(const reading *reading) {
+  return REJECT(reading->error,
+                "the column \"%s\" has no label in any row. Give another with --label-column, or "
+                "pack without --labels.",
+                table_column_name(reading->table, reading->columns[0]));
+}
+
 static stoker_status copy_numbers(const reading *reading, size_t place, double *numbers) {
   const table *table = reading->table;
   size_t column = reading->columns[place];
@@ -240,7 +286,11 @@ static stoker_status read_numbers(const reading *reading) {
   for (size_t i = 0; i < reading->count && status == STOKER_OK; i++)
     status = copy_numbers(reading, i, numbers);
   free(numbers);
-  return status;
+  TRY(status);
+  for (size_t i = 0; i < rows * reading->count; i++)
+    if (!isnan(((const float *)labels->values.data)[i]))
+      return STOKER_OK;
+  return refuse_empty(reading);
 }
 
 static stoker_status read_flags(const reading *reading) {
@@ -263,18 +313,31 @@ static stoker_status read_flags(const reading *reading) {
 
 typedef stoker_status name_visitor(const reading *reading, const char *name);
 
-static stoker_status visit_part(reading *reading, const char *part, const char *end,
+/* So that 1, +1 and 1.0 are one class. It keeps the digits, which a double might not hold. */
+static stoker_status write_whole_number(reading *reading, const char *part, const char *end) {
+  const char *digits = part + strcspn(part, "0123456789.,");
+  size_t size = MIN(strspn(digits, "0123456789"), (size_t)(end - digits));
+  if (size == 0 || *digits == '0')
+    return buffer_append(&reading->name, "0", 1, reading->error);
+  if (digits != part && *part != '+')
+    TRY(buffer_append(&reading->name, "-", 1, reading->error));
+  return buffer_append(&reading->name, digits, size, reading->error);
+}
+
+static stoker_status visit_part(reading *reading, const char *part, const char *end, bool is_number,
                                 name_visitor *visit) {
   while (part < end && *part == ' ')
     part++;
   while (part < end && end[-1] == ' ')
     end--;
-  if (part == end || (reading->are_numbered && !strpbrk(part, "0123456789")))
+  if (part == end || (is_number && part + strcspn(part, "0123456789") >= end))
     return STOKER_OK;
   reading->name.size = 0;
-  TRY(buffer_append(&reading->name, part, end - part, reading->error));
+  TRY(is_number ? write_whole_number(reading, part, end)
+                : buffer_append(&reading->name, part, end - part, reading->error));
   TRY(buffer_append(&reading->name, "", 1, reading->error));
-  return visit(reading, (const char *)reading->name.data);
+  const char *name = (const char *)reading->name.data;
+  return reading->skips_minus_one && strcmp(name, "-1") == 0 ? STOKER_OK : visit(reading, name);
 }
 
 static stoker_status visit_names(reading *reading, size_t row, name_visitor *visit) {
@@ -283,8 +346,8 @@ static stoker_status visit_names(reading *reading, size_t row, name_visitor *vis
     const char *part = table_cell(reading->table, row, reading->columns[i]);
     for (const char *end; separator && (end = strstr(part, separator));
          part = end + strlen(separator))
-      TRY(visit_part(reading, part, end, visit));
-    TRY(visit_part(reading, part, part + strlen(part), visit));
+      TRY(visit_part(reading, part, end, reading->are_numbered[i], visit));
+    TRY(visit_part(reading, part, part + strlen(part), reading->are_numbered[i], visit));
   }
   return STOKER_OK;
 }
@@ -314,14 +377,33 @@ static stoker_status insert_place(const reading *reading, const char *name) {
   return STOKER_OK;
 }
 
-static stoker_status read_names(reading *reading) {
-  size_t first = reading->columns[0];
-  reading->are_numbered = reading->count == 1 &&
-                          table_column_kind(reading->table, first) == COLUMN_INTEGERS &&
-                          !find_cell(reading->table, first, has_leading_zero);
+static stoker_status list_classes(reading *reading) {
+  name_list_free(&reading->labels->classes);
   for (size_t row = 0; row < table_rows(reading->table); row++)
     TRY(visit_names(reading, row, note_class));
   name_list_sort(&reading->labels->classes, 0, BY_VALUE);
+  return STOKER_OK;
+}
+
+/* It is a class where it has 1 alone for its opposite, or has other negative numbers beside it. */
+static bool is_minus_one_a_gap(const reading *reading) {
+  const name_list *classes = &reading->labels->classes;
+  return reading->count == 1 && reading->are_numbered[0] &&
+         reading->options->label_type == STOKER_LABELS_AUTO && name_list_find(classes, "-1") == 0 &&
+         !(name_list_count(classes) == 2 && name_list_find(classes, "1") == 1);
+}
+
+static stoker_status read_names(reading *reading) {
+  for (size_t i = 0; i < reading->count; i++)
+    reading->are_numbered[i] =
+        table_column_kind(reading->table, reading->columns[i]) == COLUMN_INTEGERS &&
+        !find_cell(reading->table, reading->columns[i], has_leading_zero);
+  TRY(list_classes(reading));
+  reading->skips_minus_one = is_minus_one_a_gap(reading);
+  if (reading->skips_minus_one)
+    TRY(list_classes(reading));
+  if (name_list_count(&reading->labels->classes) == 0)
+    return refuse_empty(reading);
   for (size_t row = 0; row < table_rows(reading->table); row++) {
     TRY(visit_names(reading, row, insert_place));
     TRY(end_row(reading, reading->labels->values.size));
@@ -351,9 +433,13 @@ stoker_status table_labels_read(table_labels *labels, const table *table, size_t
                      .options = options,
                      .labels = labels,
                      .error = error,
-                     .columns = calloc(table_columns(table), sizeof(size_t))};
-  stoker_status status = reading.columns ? read_labels(&reading, file_column) : FAIL_MEMORY(error);
+                     .columns = calloc(table_columns(table), sizeof(size_t)),
+                     .are_numbered = calloc(table_columns(table), sizeof(bool))};
+  stoker_status status = reading.columns && reading.are_numbered
+                             ? read_labels(&reading, file_column)
+                             : FAIL_MEMORY(error);
   buffer_free(&reading.name);
+  free(reading.are_numbered);
   free(reading.columns);
   return status;
 }

@@ -22,6 +22,9 @@ extern const char *const LABEL_NAMES[];
 stoker_status table_named_column(const table *table, const char *name, size_t *column,
                                  stoker_error *error);
 
+/* By its name: whether it is pandas's index, or is called or given as labels. */
+bool table_is_index_or_label(const table *table, size_t column, const stoker_pack_options *options);
+
 const char *table_list_columns(const table *table, examples *list);
 
 /* Messages don't name the table. Free the labels even after a failure. */

@@ -5,12 +5,13 @@
 #include <strings.h>
 
 #include "io/io.h"
-#include "pack/file_names.h"
-#include "pack/name_index.h"
+#include "pack/containers/lone_file.h"
+#include "pack/label_classes.h"
+#include "pack/label_scope.h"
 
 enum { SAMPLED_ROWS = 1000 };
 
-/* The likelier come first. */
+/* They help to find the header. */
 static const char *const FILE_NAMES[] = {"file",  "filename",   "path",       "filepath",
                                          "image", "image_name", "image_path", "image_id",
                                          "img",   "name",       "id",         NULL};
@@ -23,7 +24,9 @@ typedef struct {
   table *table;
   name_index index;
   size_t file_column;
-  uint8_t *marks; /* one for each image */
+  size_t split_column; /* that says which split each row is of, or TABLE_NO_COLUMN */
+  split_set splits;    /* in which the names count that don't tell their own */
+  uint8_t *marks;      /* one for each image */
   stoker_error *error;
 } matching;
 
@@ -31,7 +34,7 @@ static const char *key_of(const matching *matching, size_t image) {
   return folder_key(matching->root, image_entries(matching->images)[image].file->path);
 }
 
-static stoker_status open_table(matching *matching, byte_span bytes) {
+static stoker_status parse_table(matching *matching, byte_span bytes) {
   const stoker_pack_options *options = matching->reporter->options;
   name_list hints = {0};
   stoker_status status = name_list_add_all(&hints, options->label_columns,
@@ -49,92 +52,174 @@ static stoker_status open_table(matching *matching, byte_span bytes) {
   return status;
 }
 
+static stoker_status open_table(matching *matching, byte_span bytes) {
+  byte_buffer room = {0};
+  stoker_status status = lone_file_unpack(&bytes, &room, matching->error);
+  if (status == STOKER_OK)
+    status = parse_table(matching, bytes);
+  else
+    error_prepend(matching->error, "%s: ", matching->reporter->options->labels);
+  buffer_free(&room);
+  return status;
+}
+
 /* ---- The column of file names ---- */
 
-/* How many different images the column names, in every `stride`th row. */
-static size_t count_named(const matching *matching, size_t column, size_t stride) {
-  memset(matching->marks, 0, image_count(matching->images));
-  size_t count = 0;
-  for (size_t row = 0; row < table_rows(matching->table); row += stride) {
-    name_match match = name_index_find(&matching->index, table_cell(matching->table, row, column));
-    if (match.quality && !matching->marks[match.item]) {
-      matching->marks[match.item] = true;
-      count++;
-    }
-  }
-  return count;
+static name_match match_cell(const matching *matching, size_t row, size_t column) {
+  return name_index_find(&matching->index, table_cell(matching->table, row, column), ALL_SPLITS);
 }
 
 typedef struct {
-  size_t column, rival, named;
-} candidate;
+  size_t score;     /* by the different images that it names */
+  size_t closeness; /* of those names, to decide between columns that agree */
+} rating;
 
-static void consider(const matching *matching, size_t column, size_t stride, candidate *best) {
-  size_t named = count_named(matching, column, stride);
-  if (named > best->named)
-    *best = (candidate){column, column, named};
-  else if (named && named == best->named)
-    best->rival = column;
-}
-
-/* Its name decides where that is a usual one, since an index or a label may fit files too. */
-static stoker_status find_by_sample(matching *matching, size_t stride, candidate *best) {
+/* Row numbers and labels can fit numbered files by chance, and names with extensions can't. */
+static rating rate_column(const matching *matching, size_t column, size_t stride) {
+  enum { WITH_EXTENSION = 2, LIKELY_COLUMN = 4 };
   const table *table = matching->table;
-  for (const char *const *name = FILE_NAMES; *name; name++) {
-    size_t column;
-    TRY(table_find_column(table, *name, &column, matching->error));
-    if (column != TABLE_NO_COLUMN)
-      consider(matching, column, stride, best);
+  memset(matching->marks, 0, image_count(matching->images));
+  rating rating = {0};
+  for (size_t row = 0; row < table_rows(table); row += stride) {
+    name_match match = match_cell(matching, row, column);
+    if (match.quality && !matching->marks[match.item]) {
+      matching->marks[match.item] = true;
+      rating.score += name_claims_image(table_cell(table, row, column)) ? WITH_EXTENSION : 1;
+      rating.closeness += match.quality;
+    }
   }
-  best->rival = best->column;
-  bool is_named = best->named;
-  for (size_t column = 0; column < table_columns(table) && !is_named; column++)
-    consider(matching, column, stride, best);
-  return STOKER_OK;
+  if (!table_is_index_or_label(table, column, matching->reporter->options))
+    rating.score *= LIKELY_COLUMN;
+  return rating;
 }
 
-static stoker_status find_file_column(matching *matching) {
+static size_t find_best_column(const matching *matching, size_t stride, rating *ratings) {
+  size_t best = 0;
+  for (size_t column = 0; column < table_columns(matching->table); column++) {
+    rating own = ratings[column] = rate_column(matching, column, stride);
+    if (own.score > ratings[best].score ||
+        (own.score == ratings[best].score && own.closeness > ratings[best].closeness))
+      best = column;
+  }
+  return best;
+}
+
+static bool share_stem(const char *a, const char *b) {
+  a = strrchr(a, '/') ? strrchr(a, '/') + 1 : a;
+  b = strrchr(b, '/') ? strrchr(b, '/') + 1 : b;
+  return stem_length(a) == stem_length(b) && strncmp(a, b, stem_length(a)) == 0;
+}
+
+/* Whether a row's two cells mean different images. One that fits several may mean the other's. */
+static bool disagree(const matching *matching, size_t column, size_t other, size_t stride) {
+  for (size_t row = 0; row < table_rows(matching->table); row += stride) {
+    name_match a = match_cell(matching, row, column), b = match_cell(matching, row, other);
+    bool are_clear = a.item == a.rival && b.item == b.rival;
+    if (a.quality && b.quality && a.item != b.item &&
+        (are_clear || !share_stem(key_of(matching, a.item), key_of(matching, b.item))))
+      return true;
+  }
+  return false;
+}
+
+static stoker_status choose_file_column(matching *matching, rating *ratings) {
   const table *table = matching->table;
-  const char *given = matching->reporter->options->file_column;
-  if (given)
-    return table_named_column(table, given, &matching->file_column, matching->error);
-  candidate best = {0};
-  TRY(find_by_sample(matching, table_rows(table) / SAMPLED_ROWS + 1, &best));
-  if (!best.named)
-    TRY(find_by_sample(matching, 1, &best));
-  if (!best.named)
+  size_t stride = table_rows(table) / SAMPLED_ROWS + 1;
+  size_t best = find_best_column(matching, stride, ratings);
+  if (!ratings[best].score && stride > 1) {
+    stride = 1;
+    best = find_best_column(matching, stride, ratings);
+  }
+  if (!ratings[best].score)
     return FAIL(matching->error, STOKER_ERROR_SOURCE,
                 "none of its columns (%s) names an image in %s, such as %s",
                 table_list_columns(table, &(examples){0}), matching->root->shown,
                 key_of(matching, 0));
-  if (best.rival != best.column)
-    return FAIL(matching->error, STOKER_ERROR_SOURCE,
-                "its columns \"%s\" and \"%s\" both name images. Choose one with --file-column.",
-                table_column_name(table, best.column), table_column_name(table, best.rival));
-  matching->file_column = best.column;
+  /* A few missing files must not decide, so three quarters of the best score is a tie. */
+  for (size_t column = 0; column < table_columns(table); column++)
+    if (column != best && 4 * ratings[column].score >= 3 * ratings[best].score &&
+        disagree(matching, best, column, stride))
+      return FAIL(matching->error, STOKER_ERROR_SOURCE,
+                  "its columns \"%s\" and \"%s\" both name images. Choose one with --file-column.",
+                  table_column_name(table, best), table_column_name(table, column));
+  matching->file_column = best;
   return STOKER_OK;
 }
 
-static stoker_status read_columns(matching *matching) {
-  TRY(find_file_column(matching));
-  const char *heading = table_column_name(matching->table, matching->file_column);
+static stoker_status find_file_column(matching *matching) {
+  rating *ratings = calloc(table_columns(matching->table), sizeof *ratings);
+  stoker_status status =
+      ratings ? choose_file_column(matching, ratings) : FAIL_MEMORY(matching->error);
+  free(ratings);
+  return status;
+}
+
+static bool is_position(const char *name) {
+  return !name[strspn(name, "0123456789")];
+}
+
+/* What was taken for the header is a row if it names an image, unless options use its names. */
+static void check_header(const matching *matching, size_t column) {
   const stoker_pack_options *options = matching->reporter->options;
-  if (table_has_header(matching->table) && !options->file_column && !options->label_column_count &&
-      name_index_find(&matching->index, heading).quality) {
-    bool is_usual = false;
-    for (const char *const *name = FILE_NAMES; *name; name++)
-      is_usual |= strcasecmp(heading, *name) == 0;
-    if (!is_usual)
-      table_demote_header(matching->table);
+  if (!table_has_header(matching->table) || column >= table_columns(matching->table))
+    return;
+  const char *heading = table_column_name(matching->table, column);
+  bool is_header = !name_index_find(&matching->index, heading, ALL_SPLITS).quality;
+  for (size_t i = 0; i < options->label_column_count; i++)
+    is_header |= !is_position(options->label_columns[i]);
+  for (const char *const *name = FILE_NAMES; *name; name++)
+    is_header |= strcasecmp(heading, *name) == 0;
+  if (!is_header)
+    table_demote_header(matching->table);
+}
+
+static stoker_status read_columns(matching *matching) {
+  const stoker_pack_options *options = matching->reporter->options;
+  const char *given = options->file_column;
+  if (given) {
+    if (is_position(given))
+      check_header(matching, strtoul(given, NULL, 10) - 1);
+    TRY(table_named_column(matching->table, given, &matching->file_column, matching->error));
+  } else {
+    TRY(find_file_column(matching));
+    check_header(matching, matching->file_column);
   }
   return table_labels_read(matching->labels, matching->table, matching->file_column, options,
                            matching->error);
 }
 
+/* ---- The splits that the rows are about ---- */
+
+static bool names_splits(const table *table, size_t column) {
+  for (size_t row = 0; row < table_rows(table); row++)
+    if (!split_named(table_cell(table, row, column)))
+      return false;
+  return true;
+}
+
+static stoker_status choose_splits(matching *matching) {
+  const table *table = matching->table;
+  scope_tally tally = {0};
+  for (size_t row = 0; row < table_rows(table); row++)
+    if (!split_of_path(table_cell(table, row, matching->file_column)))
+      scope_count(&tally, match_cell(matching, row, matching->file_column).splits);
+  for (size_t column = 0; scope_has_overlap(&tally) && column < table_columns(table); column++)
+    if (names_splits(table, column)) {
+      matching->split_column = column;
+      return STOKER_OK;
+    }
+  return scope_choose(&tally, matching->reporter->options->labels, matching->root, matching->images,
+                      matching->reporter, &matching->splits, matching->error);
+}
+
 /* ---- The rows ---- */
 
 static name_match match_row(const matching *matching, size_t row) {
-  return name_index_find(&matching->index, table_cell(matching->table, row, matching->file_column));
+  const char *name = table_cell(matching->table, row, matching->file_column);
+  split_set splits = matching->splits;
+  if (matching->split_column != TABLE_NO_COLUMN)
+    splits = only_split(split_named(table_cell(matching->table, row, matching->split_column)));
+  return name_index_find(&matching->index, name, split_of_path(name) ? ALL_SPLITS : splits);
 }
 
 static bool is_root_name(const char *root, byte_span name) {
@@ -185,6 +270,7 @@ static void take_row(matching *matching, tally *tally, size_t row) {
 
 /* A row that fits an image much worse than another row does is taken to mean a different file. */
 static stoker_status match_rows(matching *matching, tally *tally) {
+  TRY(choose_splits(matching));
   size_t rows = table_rows(matching->table);
   for (size_t row = 0; row < rows && !tally->names_root; row++)
     tally->names_root = is_root_name(tally->root, match_row(matching, row).outer);
@@ -252,6 +338,7 @@ static stoker_status assign(matching *matching, byte_span bytes, tally *tally) {
     error_prepend(error, "%s: ", path);
   TRY(status);
   flag_images(matching);
+  TRY(table_classes_review(matching->labels, matching->images, reporter, error));
   TRY(report_examples(reporter, &tally->lost, "row", "without a file", error));
   TRY(report_examples(reporter, &tally->unclear, "row", "that could mean several files", error));
   return report_examples(reporter, &tally->conflicting, "file", "with rows that disagree", error);
@@ -263,6 +350,7 @@ stoker_status labels_assign(byte_span bytes, const folder *root, image_list *ima
                        .images = images,
                        .reporter = reporter,
                        .labels = labels,
+                       .split_column = TABLE_NO_COLUMN,
                        .marks = malloc(image_count(images)),
                        .error = error};
   char *absolute = path_absolute(root->shown);

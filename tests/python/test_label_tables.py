@@ -82,6 +82,7 @@ def test_numbers_may_have_decimal_commas(source, tmp_path, delimiter, mark):
 def workbook():
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w") as archive:
+        archive.writestr("[Content_Types].xml", "<Types/>")
         archive.writestr("xl/workbook.xml", "<workbook/>")
     return data.getvalue()
 

@@ -30,7 +30,8 @@ def prepare(tmp_path):
 @pytest.fixture
 def labels(prepare, tmp_path):
     def pack(keys, rows, *options):
-        assert cli("pack", *prepare(keys, rows), "--strict", *options).stderr == ""
+        warnings = cli("pack", *prepare(keys, rows), "--strict", *options).stderr.splitlines()
+        assert all("load as other numbers" in warning for warning in warnings)
         return labels_of(tmp_path / "out")
 
     return pack
@@ -52,8 +53,8 @@ def test_a_name_may_lack_or_add_folders_and_extension(labels, name):
 def test_each_of_many_like_names_finds_its_own_file(labels):
     keys = ["x.jpg", "x.png", "X.jpg", "s/x.jpg", "S/x.jpg", "t/s/x.jpg"]
     keys += [f"{number}/x.jpg" for number in range(100)]
-    rows = [["path", "label"], *[[key, f"of {key}"] for key in keys]]
-    assert labels(keys, rows) == {key: f"of {key}" for key in keys}
+    rows = [["path", "label"], *[[key, f"c{place}"] for place, key in enumerate(keys)]]
+    assert labels(keys, rows) == dict(rows[1:])
 
 
 def test_ids_stay_text(labels):

@@ -98,14 +98,27 @@ static stoker_status find_shards(shelf *files, stoker_error *error) {
     count += file->kind == KIND_TAR;
     numbered += file->kind == KIND_TAR && is_numbered(file);
   }
-  bool is_series = count > 1 && numbered == count, are_shards;
-  TRY(webdataset_probe(first, !is_series, &are_shards, error));
+  bool is_series = count > 1 && numbered == count;
+  tar_look look;
+  TRY(webdataset_probe(first, !is_series, &look, error));
+  bool are_shards = look == TAR_LABELLED || look == TAR_ACCOMPANIED;
   if (!are_shards && is_series) {
     class_probe probe = {volume_file_name(first), archive_stem_size(volume_file_name(first)),
                          false};
     TRY(tar_visit(first, NULL, probe_first_file, &probe, error));
-    are_shards = !probe.names_members;
+    are_shards = !probe.names_members && look == TAR_BARE;
+    if (!probe.names_members && look == TAR_PLAIN)
+      report_warning(files->request->reporter,
+                     "%s and the tars beside it are not WebDataset shards, so each stands for a "
+                     "class folder. If they are parts of one folder, unpack them into it.",
+                     first->label);
   }
+  if (are_shards && look != TAR_LABELLED)
+    report_warning(
+        files->request->reporter,
+        "%s is read as a WebDataset shard, in which names that agree up to the first dot "
+        "are one sample. If it is a plain archive, unpack it first.",
+        first->label);
   for (size_t i = 0; are_shards && i < shelf_count(files); i++)
     if (shelf_volumes(files)[i].kind == KIND_TAR)
       shelf_volumes(files)[i].kind = KIND_WEBDATASET;

@@ -17,9 +17,16 @@ bool tfrecord_matches(byte_span head);
 volume_kind idx_kind(byte_span head);
 volume_kind cifar_kind(const volume *volume, byte_span head);
 
-/* Whether a tar starts with samples of several members each. With `needs_class`, one in a folder
- * counts only if it has a class, since pictures in class folders may have captions beside them. */
-stoker_status webdataset_probe(const volume *tar, bool needs_class, bool *is_webdataset,
+typedef enum {
+  TAR_BARE,        /* most images are alone in their samples */
+  TAR_PLAIN,       /* its names break the rules of a shard, as dog.1.jpg and dog.2.jpg do */
+  TAR_ACCOMPANIED, /* most images have another member beside them */
+  TAR_LABELLED     /* an image has a class beside it */
+} tar_look;
+
+/* Judges a tar by its first members. With `needs_class`, an image in a folder is not accompanied,
+ * since pictures in class folders may have captions beside them. */
+stoker_status webdataset_probe(const volume *tar, bool needs_class, tar_look *look,
                                stoker_error *error);
 
 /* Says that an image's value is pixels of 8 bits, not a file. */

@@ -9,6 +9,7 @@ containers_sources = files(
   'gather.c',
   'idx.c',
   'labels.c',
+  'lone_file.c',
   'member.c',
   'npy.c',
   'recognise.c',

@@ -7,6 +7,7 @@
 #include "pack/containers/npy.h"
 #include "pack/containers/tar.h"
 #include "pack/containers/webdataset_names.h"
+#include "pack/file_names.h"
 #include "pack/text.h"
 
 enum { MOST_EXTRAS = 16, EXTENSION_SIZE = 64, LARGEST_MEMBER = INT32_MAX };
@@ -23,6 +24,7 @@ typedef struct {
   size_t extra_count, first_extra_field;
   uint64_t left_out; /* members that have no field */
   stoker_error first_left_out;
+  examples extra_images;
 } findings;
 
 typedef struct {
@@ -174,6 +176,8 @@ static stoker_status survey_member(void *context, const archive_member *member,
     found->has_deep_masks |= mask_is_deep(bytes);
     return STOKER_OK;
   case PART_EXTRA:
+    if (name_claims_image(member->path))
+      examples_add(&found->extra_images, "%s", path_without_dots(member->path));
     return survey_extra(cursor, extension_of(member), error);
   default:
     return STOKER_OK;
@@ -194,6 +198,12 @@ static stoker_status survey(collection *collection, stoker_error *error) {
   found->first_extra_field = collection->field_count;
   for (size_t i = 0; i < found->extra_count; i++)
     collection_add_field(collection, found->extras[i].field);
+  if (found->extra_images.count)
+    report_warning(collection_reporter(collection),
+                   "a WebDataset sample has one image, so %zu other%s can only be fields of bytes: "
+                   "%s. To make each a record, unpack the tars first.",
+                   found->extra_images.count, plural(found->extra_images.count, "s"),
+                   examples_text(&found->extra_images));
   if (found->left_out)
     report_warning(collection_reporter(collection),
                    "%" PRIu64 " members, such as %s, are not packed: their extension is repeated "

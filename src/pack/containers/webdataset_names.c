@@ -1,5 +1,6 @@
 #include "pack/containers/webdataset_names.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 #include "pack/containers/formats.h"
@@ -62,10 +63,20 @@ bool is_reserved_name(const char *extension) {
 /* ---- Recognising ---- */
 
 typedef struct {
-  bool needs_class, has_image, has_class, has_other, is_webdataset;
+  size_t images, accompanied; /* samples that have an image, and those with more */
+  bool needs_class, is_labelled, is_plain;
   int members;
   char key[STOKER_KEY_SIZE];
+  bool has_role[PART_EXTRA + 1]; /* in this sample, so far */
 } probe;
+
+static void end_sample(probe *probe) {
+  const bool *has = probe->has_role;
+  probe->is_labelled |= has[PART_IMAGE] && has[PART_CLASS];
+  probe->images += has[PART_IMAGE];
+  probe->accompanied += has[PART_IMAGE] && (has[PART_MASK] || has[PART_EXTRA]);
+  memset(probe->has_role, 0, sizeof probe->has_role);
+}
 
 static stoker_status probe_member(void *context, const archive_member *member,
                                   stoker_error *error) {
@@ -75,19 +86,26 @@ static stoker_status probe_member(void *context, const archive_member *member,
   if (!extension)
     return STOKER_OK;
   if (take_key(member, probe->key))
-    probe->has_image = probe->has_class = probe->has_other = false;
+    end_sample(probe);
   part_role role = role_of(extension);
-  probe->has_image |= role == PART_IMAGE;
-  probe->has_class |= role == PART_CLASS;
-  probe->has_other |= role != PART_IMAGE && !(probe->needs_class && strchr(probe->key, '/'));
-  probe->is_webdataset = probe->has_image && (probe->has_class || probe->has_other);
-  return probe->is_webdataset || ++probe->members == PROBED_MEMBERS ? STOKER_END : STOKER_OK;
+  /* A number after the first dot is part of a name: "cat.0.jpg", "shot 10.32.07.png". */
+  bool has_dotted_name = name_claims_image(extension) && isdigit((unsigned char)*extension);
+  probe->is_plain |= has_dotted_name || (role == PART_IMAGE && probe->has_role[PART_IMAGE]);
+  if (role == PART_IMAGE || role == PART_CLASS || !probe->needs_class || !strchr(probe->key, '/'))
+    probe->has_role[role] = true;
+  return probe->is_labelled || ++probe->members == PROBED_MEMBERS ? STOKER_END : STOKER_OK;
 }
 
-stoker_status webdataset_probe(const volume *tar, bool needs_class, bool *is_webdataset,
+stoker_status webdataset_probe(const volume *tar, bool needs_class, tar_look *look,
                                stoker_error *error) {
   probe probe = {.needs_class = needs_class};
   TRY(tar_visit(tar, NULL, probe_member, &probe, error));
-  *is_webdataset = probe.is_webdataset;
+  end_sample(&probe);
+  if (probe.is_labelled)
+    *look = TAR_LABELLED;
+  else if (probe.is_plain)
+    *look = TAR_PLAIN;
+  else
+    *look = 2 * probe.accompanied > probe.images ? TAR_ACCOMPANIED : TAR_BARE;
   return STOKER_OK;
 }

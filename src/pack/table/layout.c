@@ -55,6 +55,12 @@ typedef struct {
   size_t filled, known_names, images; /* cells */
 } row_summary;
 
+/* A column may be asked for by its number, which a row of data could hold too. */
+static bool is_known(const char *cell, name_list expected) {
+  return (is_among(cell, expected) && !is_number(cell)) ||
+         is_among(cell, (name_list){usual_names, COUNT_OF(usual_names)});
+}
+
 static row_summary summarise(const grid *grid, size_t row, name_list expected) {
   row_summary summary = {0};
   for (size_t column = 0; row < grid_height(grid) && column < grid_row_at(grid, row)->width;
@@ -64,11 +70,27 @@ static row_summary summarise(const grid *grid, size_t row, name_list expected) {
       continue;
     summary.filled++;
     summary.images += names_an_image(cell);
-    /* A column may be asked for by its number, which a row of data could hold too. */
-    summary.known_names += (is_among(cell, expected) && !is_number(cell)) ||
-                           is_among(cell, (name_list){usual_names, COUNT_OF(usual_names)});
+    summary.known_names += is_known(cell, expected);
   }
   return summary;
+}
+
+/* A title can hold a known name too, as in "Labels,exported 2024". Where the next row has as many,
+ * it must start with one, since a label in a row of data may be such a word. */
+static size_t find_best_header(const grid *grid, name_list expected, size_t header) {
+  size_t most = summarise(grid, header, expected).known_names;
+  for (size_t row = header + 1; row + 1 < MIN(grid_height(grid), MOST_TITLE_ROWS); row++) {
+    row_summary here = summarise(grid, row, expected);
+    const char *first = grid_cell(grid, row, 0);
+    if (here.images || is_number(first))
+      break;
+    if (here.known_names > most || (here.known_names == most && here.filled > 1 &&
+                                    row == header + 1 && is_known(first, expected))) {
+      header = row;
+      most = here.known_names;
+    }
+  }
+  return header;
 }
 
 /* A row of data can also hold a known name, so what lies above must look like a title. */
@@ -84,7 +106,7 @@ static bool find_named_header(const grid *grid, name_list expected, size_t *head
     /* pandas gives its index no name. */
     bool is_wide = here.filled > 1 || (place->width > 1 && !*grid_cell(grid, row, 0));
     if (here.known_names && is_wide && stands_out) {
-      *header = row;
+      *header = find_best_header(grid, expected, row);
       return true;
     }
     most_filled = MAX(most_filled, here.filled);

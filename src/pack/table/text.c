@@ -29,7 +29,7 @@ static const file_start marks[] = {
 };
 
 static const file_start others[] = {
-    START("PK\3\4", "a workbook (.xlsx or .ods) or a zip file"),
+    START("PK\3\4", "a workbook (.xlsx or .ods) or a zip of several files to unzip first"),
     START("\xD0\xCF\x11\xE0", "an Excel workbook (.xls)"),
     START("\x1F\x8B", "compressed with gzip"),
     START("PAR1\x15", "a Parquet file"),
