@@ -12,7 +12,11 @@ from stoker._library import CData, call, default_options, ffi, lib, pack_library
 from stoker._progress import Progress
 
 _STORES = {"fast": lib.STOKER_STORE_FAST, "original": lib.STOKER_STORE_ORIGINAL}
-_LABEL_TYPES = {"classes": lib.STOKER_LABELS_CLASSES, "numbers": lib.STOKER_LABELS_NUMBERS}
+_LABEL_TYPES = {
+    "classes": lib.STOKER_LABELS_CLASSES,
+    "numbers": lib.STOKER_LABELS_NUMBERS,
+    "none": lib.STOKER_LABELS_NONE,
+}
 
 
 def _set_file_options(options: CData, given: Mapping[str, Any], kept: list[CData]) -> None:
@@ -57,7 +61,7 @@ def pack(
     file_column: str | None = None,
     label_columns: str | Sequence[str] | None = None,
     label_separator: str | None = None,
-    label_type: Literal["classes", "numbers"] | None = None,
+    label_type: Literal["classes", "numbers", "none"] | None = None,
     masks: _arguments.Path | None = None,
     mask_suffix: str | None = None,
     fields: Mapping[str, str | Field] | None = None,
@@ -88,6 +92,7 @@ def pack(
         label_columns: Its column or columns of labels.
         label_separator: What stands between several labels in a cell.
         label_type: Whether its labels are "classes" or "numbers", where they could be either.
+            With "none" there is no table, and folders make no classes.
         masks: The folder of masks, which are paired with images by name.
         mask_suffix: What a mask's name has after its image's.
         fields: For an iterable: a kind or a Field, by name, where the first item would mislead.

@@ -34,7 +34,7 @@ static stoker_status resample_bytes(resampler *resampler, source_rows *rows, con
                                     raster *out, stoker_error *error) {
   int channels = out->format.channels;
   shown_rows shown = {rows, {.channels = channels}};
-  row_source source = {next_shown_row, &shown, channels};
+  row_source source = {next_shown_row, &shown, channels, NULL};
   canvas pixels = {.data = out->memory.data,
                    .width = view->x.count,
                    .height = view->y.count,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import numpy.typing as npt
 
 from stoker._library import CData, call, ffi, lib
 
@@ -51,7 +52,9 @@ class Builder:
         self.preview = preview
         self.scaled = False
         self.normalized = False
-        self._gain, self._offset = np.ones(1), np.zeros(1)  # byte = value * gain + offset
+        # byte = value * gain + offset
+        self._gain: npt.NDArray[np.float64] = np.ones(1)
+        self._offset: npt.NDArray[np.float64] = np.zeros(1)
         self._held: list[tuple[Callable[..., int], tuple[object, ...]]] = []
         self._outer: Builder | None = None
 
