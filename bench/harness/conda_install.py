@@ -4,6 +4,7 @@ py-rattler installs from PyPI, so the machine needs no conda of its own.
 """
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -19,3 +20,5 @@ async def install(prefix: Path, package_cache: Path, specs: list[str]) -> None:
 
 if __name__ == "__main__":
     asyncio.run(install(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:]))
+    # rattler's threads can abort Python as it shuts down, so this leaves without that.
+    os._exit(0)
