@@ -12,7 +12,7 @@ FORBIDDEN = {
     r"\b(fma|mad)\.\S*f(32|64)\b": "fused arithmetic",
     r"\b(add|sub|mul)\.f(32|64)\b": "arithmetic that a driver may fuse",
     r"\.(approx|full|ftz)\b": "inexact arithmetic",
-    r"\b(bar|atom(?!\.global\.add\.u32)|shfl|vote)\.|\.shared\b": "threads that depend on each other",
+    r"\b(bar|atom(?!\.global\.add\.u32)|shfl|vote)\.|\.shared\b": "threads that cooperate",
 }
 
 ptx, *ptxas = sys.argv[1:]
