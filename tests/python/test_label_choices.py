@@ -249,8 +249,11 @@ def test_numbered_plain_tars_keep_every_image(tmp_path):
     (tmp_path / "in").mkdir()
     for part in range(2):
         tar_of(tmp_path / f"in/images_00{part}.tar", [f"dog.{part}{n}.jpg" for n in range(3)])
-    dataset, warnings = pack_one(tmp_path / "in")
-    assert len(dataset) == 6 and "each stands for a class folder" in warnings
+    dataset, _ = pack_one(tmp_path / "in", "--strict")
+    assert (len(dataset), set(dataset.targets)) == (6, {-1})
+
+    tar_of(tmp_path / "in/images_002.tar", ["dog.00.jpg"])
+    assert "have the path of another" in refusal(tmp_path / "in", tmp_path / "out")
 
 
 def test_a_guessed_shard_and_its_further_images_are_named(tmp_path):

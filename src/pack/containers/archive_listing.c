@@ -166,12 +166,19 @@ static stoker_status list_member(void *context, const archive_member *member, st
   return status;
 }
 
+/* The parts "train-00.tar" and "train-01.tar" share the folder "train". */
+static size_t folder_name_size(const volume *archive) {
+  size_t size = archive_stem_size(archive->name);
+  while (archive->is_part && size && strchr("0123456789-_. ", archive->name[size - 1]))
+    size--;
+  return size;
+}
+
 static stoker_status list_archive(lister *lister, stoker_error *error) {
   shelf *archives = &lister->listed->archives;
   volume *archive = &shelf_volumes(archives)[lister->archive];
   free(lister->folder);
-  lister->folder =
-      strndup(archive->name, lister->has_several ? archive_stem_size(archive->name) : 0);
+  lister->folder = strndup(archive->name, lister->has_several ? folder_name_size(archive) : 0);
   if (!lister->folder)
     return FAIL_MEMORY(error);
   TRY(shelf_inflate(archives, archive, error));
@@ -203,6 +210,18 @@ static stoker_status add_links(lister *lister, stoker_error *error) {
   return STOKER_OK;
 }
 
+static stoker_status refuse_repeats(listing *listing, const volume *part, stoker_error *error) {
+  size_t count = listing_file_count(listing);
+  listing_sort(listing);
+  count -= listing_file_count(listing);
+  if (count == 0)
+    return STOKER_OK;
+  return FAIL(error, STOKER_ERROR_SOURCE,
+              "%s and the tars beside it seem to be parts of one folder, but %zu of their files "
+              "have the path of another. Unpack each into a folder of its own.",
+              part->label, count);
+}
+
 static stoker_status list_all(lister *lister, stoker_error *error) {
   const shelf *files = &lister->listed->archives;
   size_t archives = 0;
@@ -211,6 +230,11 @@ static stoker_status list_all(lister *lister, stoker_error *error) {
   lister->has_several = archives > 1;
   for (; lister->archive < shelf_count(files); lister->archive++)
     TRY(list_archive(lister, error));
+  for (size_t i = 0; i < shelf_count(files); i++)
+    if (shelf_volumes(files)[i].is_part) {
+      TRY(refuse_repeats(&lister->listed->listing, &shelf_volumes(files)[i], error));
+      break;
+    }
   return lister->links.size ? add_links(lister, error) : STOKER_OK;
 }
 

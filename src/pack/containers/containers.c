@@ -107,11 +107,8 @@ static stoker_status find_shards(shelf *files, stoker_error *error) {
                          false};
     TRY(tar_visit(first, NULL, probe_first_file, &probe, error));
     are_shards = !probe.names_members && look == TAR_BARE;
-    if (!probe.names_members && look == TAR_PLAIN)
-      report_warning(files->request->reporter,
-                     "%s and the tars beside it are not WebDataset shards, so each stands for a "
-                     "class folder. If they are parts of one folder, unpack them into it.",
-                     first->label);
+    for (size_t i = 0; !probe.names_members && !are_shards && i < shelf_count(files); i++)
+      shelf_volumes(files)[i].is_part = shelf_volumes(files)[i].kind == KIND_TAR;
   }
   if (are_shards && look != TAR_LABELLED)
     report_warning(

@@ -36,6 +36,7 @@ typedef struct {
   uint64_t start, size; /* of those bytes */
   volume_packing packing;
   volume_kind kind;
+  bool is_part;     /* one of several numbered tars that together stand for one folder */
   uint64_t records; /* once they are counted, and else 0 */
 } volume;
 
