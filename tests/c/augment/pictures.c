@@ -39,7 +39,8 @@ canvas run_plan(const plan *plan, const picture *image, stoker_layout layout,
   out.data = test_allocate(canvas_size(&out));
   picture_rows rows = {image, view_source(&plan->ops[0].view)};
   plan_runner runner = {0};
-  assert_ok(plan_run(&runner, plan, &(row_source){next_row, &rows, image->channels}, &out, NULL));
+  assert_ok(
+      plan_run(&runner, plan, &(row_source){next_row, &rows, image->channels, NULL}, &out, NULL));
   plan_runner_free(&runner);
   return out;
 }

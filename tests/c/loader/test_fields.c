@@ -115,17 +115,18 @@ static void test_stored_and_borrowed_records_come_back_as_they_were(void **state
 
 static void test_each_view_moves_its_mask_with_its_image(void **state) {
   (void)state;
-  enum { IGNORED = 999 };
-  const int32_t sides[] = {16, 16, 9};
-  stoker_transform *views[] = {padded_crop(sides[0]), padded_crop(sides[1]), padded_crop(sides[2])};
+  enum { IGNORED = 999, VIEWS = 3 };
+  const int32_t sides[VIEWS] = {16, 16, 9};
+  stoker_transform *views[VIEWS] = {padded_crop(sides[0]), padded_crop(sides[1]),
+                                    padded_crop(sides[2])};
   stoker_loader_options options = ASKING("image", "mask");
   options.views = (const stoker_transform *const *)views;
-  options.view_count = COUNT_OF(views);
+  options.view_count = VIEWS;
   options.ignore_value = IGNORED;
   stoker_batch *batch = first_batch(packed, &options), *twin = first_batch(&borrowed, &options);
-  for (size_t view = 0; view < COUNT_OF(views); view++) {
+  for (size_t view = 0; view < VIEWS; view++) {
     const uint8_t *image = data_of(batch, view);
-    const uint16_t *mask = data_of(batch, COUNT_OF(views) + view);
+    const uint16_t *mask = data_of(batch, VIEWS + view);
     size_t count = (size_t)RECORDS * sides[view] * sides[view];
     for (size_t at = 0; at < count; at++)
       assert_int_equal(mask[at], image[at] ? 256 + image[at] : IGNORED);
