@@ -170,10 +170,11 @@ static stoker_status declare(cuda_buffer *buffer, intptr_t stream, stoker_error 
   CUcontext context;
   TRY(CUDA_CALL(error, cuStreamGetCtx, stream_handle(stream), &context));
   if (context != buffer->device->context)
-    return FAIL(error, STOKER_ERROR_ARGUMENT,
-                "the stream is not in the primary context of cuda:%d, where the batch belongs. Use "
-                "a stream of that GPU, or make the loader for the stream's GPU",
-                buffer->device->index);
+    return REFUSE(
+        error,
+        "the stream is not in the primary context of cuda:%d, where the batch belongs. Use "
+        "a stream of that GPU, or make the loader for the stream's GPU",
+        buffer->device->index);
   pthread_mutex_lock(&buffer->declaring);
   stoker_status status = add_consumer(buffer, stream, error);
   pthread_mutex_unlock(&buffer->declaring);

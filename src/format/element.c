@@ -29,13 +29,21 @@ stoker_dtype element_find(const char *name) {
   return STOKER_DTYPE_AUTO;
 }
 
+static bool has_open_size(const stoker_field *field) {
+  return field->ndim && field->shape[0] < 0;
+}
+
+size_t array_fixed_size(const stoker_field *field) {
+  size_t size = element_size(field->dtype);
+  for (int i = has_open_size(field); i < field->ndim; i++)
+    size *= field->shape[i];
+  return size;
+}
+
 bool array_shape_of(const stoker_field *field, size_t size, int64_t shape[7]) {
   memcpy(shape, field->shape, sizeof field->shape);
-  bool is_open = field->ndim && shape[0] < 0;
-  size_t fixed = element_size(field->dtype);
-  for (int i = is_open; i < field->ndim; i++)
-    fixed *= shape[i];
-  if (!is_open)
+  size_t fixed = array_fixed_size(field);
+  if (!has_open_size(field))
     return size == fixed;
   shape[0] = fixed ? (int64_t)(size / fixed) : 0;
   return size == shape[0] * fixed;

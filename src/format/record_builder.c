@@ -30,8 +30,8 @@ stoker_status record_begin(record_builder *builder, const char *key, size_t colu
                            stoker_error *error) {
   size_t key_size = strlen(key);
   if (key_size == 0 || key_size >= STOKER_KEY_SIZE)
-    return FAIL(error, STOKER_ERROR_ARGUMENT, "a key must have 1 to %d bytes, and this one has %zu",
-                STOKER_KEY_SIZE - 1, key_size);
+    return REFUSE(error, "a key must have 1 to %d bytes, and this one has %zu", STOKER_KEY_SIZE - 1,
+                  key_size);
   builder->head.size = builder->body.size = builder->section_at = 0;
   builder->columns_size = columns_size;
   size_t key_at = HEAD_COLUMNS_AT + columns_size;
@@ -56,7 +56,7 @@ byte_span record_built_key(const record_builder *builder) {
 stoker_status record_add_section(record_builder *builder, const char tag[4], uint16_t field,
                                  bool required, byte_span preamble, stoker_error *error) {
   if (section_count(builder) == UINT16_MAX)
-    return FAIL(error, STOKER_ERROR_ARGUMENT, "a record can't have over %d sections", UINT16_MAX);
+    return REFUSE(error, "a record can't have over %d sections", UINT16_MAX);
   TRY(check_room(builder, SECTION_PREAMBLE_AT, preamble.size, error));
 
   uint8_t entry[SECTION_PREAMBLE_AT] = {0};
@@ -77,7 +77,7 @@ stoker_status record_add_section(record_builder *builder, const char tag[4], uin
 
 stoker_status record_add_chunk(record_builder *builder, byte_span chunk, stoker_error *error) {
   if (section_count(builder) == 0)
-    return FAIL(error, STOKER_ERROR_ARGUMENT, "a chunk needs a section to belong to");
+    return REFUSE(error, "a chunk needs a section to belong to");
   TRY(check_room(builder, CHUNK_ENTRY_SIZE, chunk.size, error));
 
   uint8_t entry[CHUNK_ENTRY_SIZE];
@@ -119,6 +119,14 @@ stoker_status record_seal(record_builder *builder, uint32_t salt, uint64_t offse
   store_u32(head->data + HEAD_SIZE_AT, size);
   store_u64(head->data + size - CHECKSUM_SIZE, head_checksum(head->data, size, salt, offset));
   return STOKER_OK;
+}
+
+stoker_status record_seal_in_memory(record_builder *builder, byte_buffer *bytes,
+                                    stoker_error *error) {
+  TRY(record_seal(builder, 0, 0, error));
+  bytes->size = 0;
+  TRY(buffer_append(bytes, builder->head.data, builder->head.size, error));
+  return buffer_append(bytes, builder->body.data, builder->body.size, error);
 }
 
 void record_builder_free(record_builder *builder) {

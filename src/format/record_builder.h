@@ -43,6 +43,10 @@ size_t record_size(const record_builder *builder);
 stoker_status record_seal(record_builder *builder, uint32_t salt, uint64_t offset,
                           stoker_error *error);
 
+/* Seals it as record_open_memory expects, and replaces the content of `bytes` by the whole. */
+stoker_status record_seal_in_memory(record_builder *builder, byte_buffer *bytes,
+                                    stoker_error *error);
+
 void record_builder_free(record_builder *builder);
 
 #endif

@@ -87,10 +87,7 @@ static stoker_status open_record(checker *self, const struct trial *trial, stoke
   TRY(record_add_section(builder, "DATA", 0, true, (byte_span){preamble, preamble_size}, error));
   for (int32_t band = 0; band < layout.band_count; band++)
     TRY(add_band(self, tiles_band_at(&layout, band), error));
-  TRY(record_seal(builder, 0, 0, error));
-  self->record.size = 0;
-  TRY(buffer_append(&self->record, builder->head.data, builder->head.size, error));
-  TRY(buffer_append(&self->record, builder->body.data, builder->body.size, error));
+  TRY(record_seal_in_memory(builder, &self->record, error));
   self->record_span = (byte_span){self->record.data, self->record.size};
   return record_open_memory(&self->reader, &self->record_span, 0, error);
 }

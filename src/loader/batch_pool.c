@@ -178,8 +178,8 @@ static stoker_status add_tensor(shelf *home, counted_tensor **tensor, stoker_err
 static stoker_status take_tensor(shelf *home, int64_t rows, counted_tensor **tensor,
                                  stoker_error *error) {
   if (rows < 1 || rows > home->like.shape[0])
-    return FAIL(error, STOKER_ERROR_ARGUMENT, "a batch of %jd rows doesn't fit a batch size of %jd",
-                (intmax_t)rows, (intmax_t)home->like.shape[0]);
+    return REFUSE(error, "a batch of %jd rows doesn't fit a batch size of %jd", (intmax_t)rows,
+                  (intmax_t)home->like.shape[0]);
   counted_tensor *taken = find_spare(home, BUSY_LIMIT);
   stoker_status status = taken ? STOKER_OK : add_tensor(home, &taken, error);
   if (status == STOKER_ERROR_MEMORY)
@@ -203,8 +203,7 @@ static stoker_status describe_fields(batch_pool *pool, const batch_pool_options 
     TRY(tensor_size(&options->fields[i], &size, error));
     if (__builtin_add_overflow(pool->batch_bytes, size, &pool->batch_bytes) ||
         __builtin_mul_overflow(pool->batch_bytes, pool->depth, &all_batches))
-      return FAIL(error, STOKER_ERROR_ARGUMENT,
-                  "the queue of batches is too large. Lower the batch size or prefetch");
+      return REFUSE(error, "the queue of batches is too large. Lower the batch size or prefetch");
     field_shelves *field = &pool->fields[i];
     field->delivered = field->staging = (shelf){.pool = pool, .like = options->fields[i]};
     field->delivered.like.device = options->device;
@@ -284,9 +283,9 @@ static stoker_status fill_batch(batch_pool *pool, int64_t rows, stoker_batch *ba
 stoker_status batch_pool_take(batch_pool *pool, int64_t rows, stoker_batch **batch,
                               stoker_error *error) {
   if (pool->process != getpid())
-    return uses_cuda(pool) ? cuda_fail_forked(error)
-                           : FAIL(error, STOKER_ERROR_ARGUMENT,
-                                  "the loader was made before a fork. Make it in this process");
+    return uses_cuda(pool)
+               ? cuda_fail_forked(error)
+               : REFUSE(error, "the loader was made before a fork. Make it in this process");
   stoker_batch *made = calloc(1, sizeof *made + pool->field_count * sizeof *made->fields);
   if (!made)
     return FAIL_MEMORY(error);

@@ -79,7 +79,7 @@ static dlpack_tensor describe(exported_tensor *exported) {
 stoker_status stoker_tensor_to_dlpack(const stoker_tensor *tensor, int versioned, void **managed,
                                       stoker_error *error) {
   if (!tensor || !managed)
-    return FAIL(error, STOKER_ERROR_ARGUMENT, "to_dlpack needs a tensor, and room for the result");
+    return REFUSE(error, "to_dlpack needs a tensor, and room for the result");
   exported_tensor *exported = malloc(sizeof *exported);
   if (!exported)
     return FAIL_MEMORY(error);

@@ -142,17 +142,10 @@ stoker_status reading_run(reading *self, int field, const plan *plan, const canv
 
 /* ---- Other values ---- */
 
-static size_t fixed_size(const stoker_field *array) {
-  size_t size = dtype_size(array->dtype);
-  for (int32_t axis = 0; axis < array->ndim; axis++)
-    size *= array->shape[axis];
-  return size;
-}
-
 stoker_status reading_value(reading *self, int field, byte_span *value, stoker_error *error) {
   const stoker_field *view = &field_at(self, field)->view;
   if (!self->dataset->store) {
-    *value = (byte_span){dataset_column(self->dataset, &self->row, field), fixed_size(view)};
+    *value = (byte_span){dataset_column(self->dataset, &self->row, field), array_fixed_size(view)};
     return STOKER_OK;
   }
   *value = (byte_span){0};

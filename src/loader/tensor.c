@@ -17,12 +17,11 @@ stoker_status tensor_size(const stoker_tensor *like, size_t *size, stoker_error 
   int64_t bytes = (int64_t)dtype_size(like->dtype);
   if (like->dtype == STOKER_DTYPE_AUTO || like->ndim < 0 ||
       (size_t)like->ndim > COUNT_OF(like->shape))
-    return FAIL(error, STOKER_ERROR_ARGUMENT, "no tensor has dtype %d and %d dimensions",
-                (int)like->dtype, like->ndim);
+    return REFUSE(error, "no tensor has dtype %d and %d dimensions", (int)like->dtype, like->ndim);
   for (int32_t axis = 0; axis < like->ndim; axis++)
     if (like->shape[axis] < 0 || __builtin_mul_overflow(bytes, like->shape[axis], &bytes))
-      return FAIL(error, STOKER_ERROR_ARGUMENT,
-                  "a tensor's shape is negative or too large. Lower the batch or image size");
+      return REFUSE(error,
+                    "a tensor's shape is negative or too large. Lower the batch or image size");
   *size = (size_t)bytes;
   return STOKER_OK;
 }
@@ -101,12 +100,13 @@ void stoker_tensor_release(const stoker_tensor *tensor) {
 stoker_status stoker_tensor_record_stream(const stoker_tensor *tensor, intptr_t stream,
                                           stoker_error *error) {
   if (!tensor)
-    return FAIL(error, STOKER_ERROR_ARGUMENT, "record_stream needs a tensor");
+    return REFUSE(error, "record_stream needs a tensor");
   if (stream < 0)
-    return FAIL(error, STOKER_ERROR_ARGUMENT,
-                "%jd is not a CUDA stream. Pass a stream's handle, 1 for the legacy default stream "
-                "or 2 for the per-thread one",
-                (intmax_t)stream);
+    return REFUSE(
+        error,
+        "%jd is not a CUDA stream. Pass a stream's handle, 1 for the legacy default stream "
+        "or 2 for the per-thread one",
+        (intmax_t)stream);
   counted_tensor *held = counted(tensor);
   if (!held->cuda)
     return STOKER_OK;

@@ -60,14 +60,13 @@ stoker_status pack_options_read(const stoker_pack_options *given, stoker_pack_op
   TRY(options_read(options, sizeof *options, given, error));
   options->struct_size = sizeof *options;
   if (options->store != STOKER_STORE_FAST && options->store != STOKER_STORE_ORIGINAL)
-    return FAIL(error, STOKER_ERROR_ARGUMENT,
-                "store is %d. Use STOKER_STORE_FAST or STOKER_STORE_ORIGINAL.",
-                (int)options->store);
+    return REFUSE(error, "store is %d. Use STOKER_STORE_FAST or STOKER_STORE_ORIGINAL.",
+                  (int)options->store);
   if (options->shard_size == 0 || options->shard_size > INT64_MAX)
-    return FAIL(error, STOKER_ERROR_ARGUMENT, "the shard size must be from 1 to 2^63 - 1 bytes");
+    return REFUSE(error, "the shard size must be from 1 to 2^63 - 1 bytes");
   if (options->threads < 0 || options->threads > MAX_THREADS)
-    return FAIL(error, STOKER_ERROR_ARGUMENT, "threads is %d. Use 1 to %d, or 0 for all cores.",
-                options->threads, MAX_THREADS);
+    return REFUSE(error, "threads is %d. Use 1 to %d, or 0 for all cores.", options->threads,
+                  MAX_THREADS);
   TRY(check_shrinking(options, error));
   TRY(check_sources(options, error));
   if (options->threads == 0) {

@@ -53,9 +53,9 @@ stoker_status stoker_writer_open(const char *out, const stoker_field *fields, si
 
 static stoker_status check_usable(const stoker_writer *writer, stoker_error *error) {
   if (!writer)
-    return FAIL(error, STOKER_ERROR_ARGUMENT, "the writer is NULL");
+    return REFUSE(error, "the writer is NULL");
   if (writer->state == WRITER_COMMITTED)
-    return FAIL(error, STOKER_ERROR_ARGUMENT, "the writer has committed, and can only be closed");
+    return REFUSE(error, "the writer has committed, and can only be closed");
   if (writer->state == WRITER_FAILED)
     return FAIL(error, STOKER_ERROR_IO,
                 "an earlier write failed, so the writer can only be closed");

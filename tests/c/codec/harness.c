@@ -49,9 +49,7 @@ int harness_end(void **state) {
 stored_image *stored_from(record_builder *record, image_info info) {
   stored_image *stored = test_allocate(sizeof *stored);
   stored->info = info;
-  expect_ok(record_seal(record, 0, 0, &last_error));
-  test_append(&stored->bytes, record->head.data, record->head.size);
-  test_append(&stored->bytes, record->body.data, record->body.size);
+  expect_ok(record_seal_in_memory(record, &stored->bytes, &last_error));
   record_builder_free(record);
   stored->span = test_span(stored->bytes);
   expect_ok(record_open_memory(&stored->reader, &stored->span, 0, &last_error));

@@ -42,9 +42,7 @@ static void mend_checksum(sample *sample) {
 static void seal(sample *made, record_builder *builder) {
   *made = (sample){0};
   size_t promised = record_size(builder);
-  assert_ok(record_seal(builder, 0, 0, &last_error));
-  assert_ok(buffer_append(&made->bytes, builder->head.data, builder->head.size, NULL));
-  assert_ok(buffer_append(&made->bytes, builder->body.data, builder->body.size, NULL));
+  assert_ok(record_seal_in_memory(builder, &made->bytes, &last_error));
   assert_int_equal(made->bytes.size, promised);
   made->place = (record_place){
       .read = read_sample,

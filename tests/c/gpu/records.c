@@ -9,9 +9,7 @@
 test_record *record_from(record_builder *builder, image_info info) {
   test_record *record = test_allocate(sizeof *record);
   record->info = info;
-  expect_ok(record_seal(builder, 0, 0, &last_error));
-  test_append(&record->bytes, builder->head.data, builder->head.size);
-  test_append(&record->bytes, builder->body.data, builder->body.size);
+  expect_ok(record_seal_in_memory(builder, &record->bytes, &last_error));
   record_builder_free(builder);
   record->span = test_span(record->bytes);
   expect_ok(record_open_memory(&record->reader, &record->span, 0, &last_error));
