@@ -22,9 +22,6 @@ add_project_arguments(
 
 has_avx2 = host_machine.cpu_family() == 'x86_64'
 avx2_args = ['-mavx2', '-mfma', '-mf16c', '-mbmi2']
-if has_avx2
-  add_project_arguments('-DSTOKER_HAS_AVX2', language: 'c')
-endif
 
 public_includes = include_directories('include')
 includes = [public_includes, include_directories('src')]
@@ -33,13 +30,7 @@ subdir('src')
 subdir('tools')
 
 install_headers('include/stoker/stoker.h', subdir: 'stoker')
-foreach name : ['stoker', 'stoker-pack']
-  import('pkgconfig').generate(
-    name: name,
-    description: 'Packs image data sets and streams them to a trainer',
-    libraries: ['-L${libdir}', '-l' + name],
-  )
-endforeach
+install_man('docs/stoker.1')
 
 if get_option('python')
   subdir('python')
@@ -47,4 +38,5 @@ endif
 if get_option('tests')
   subdir('examples')
   subdir('tests/c')
+  subdir('tests/fuzz')
 endif

@@ -94,7 +94,9 @@ for epoch in range(schedule.last_epoch, args.epochs):
         for images, labels in validation:
             counts[0] += (network(images).argmax(1) == labels).sum()
             counts[1] += len(labels)
-    dist.all_reduce(counts)
+    # The name keeps it: Gloo's thread aborts the process if it frees a tensor as Python exits.
+    summing = dist.all_reduce(counts, async_op=True)
+    summing.wait()
     if dist.get_rank() == 0:
         print(f"epoch {epoch}: loss {loss.item():.3f}, {counts[0]} of {counts[1]} right")
         if args.checkpoint:

@@ -8,7 +8,7 @@
 #include "meter.h"
 #include "trial.h"
 
-enum { BATCH_SIZE = TRIAL_OWN_OPTIONS, THREADS, SECONDS, STEP, JSON };
+enum { BATCH_SIZE = TRIAL_OWN_OPTIONS, THREADS, SHUFFLE, SECONDS, STEP, JSON };
 enum { FEWEST_BATCHES = 5 }; /* however slow they are, so that there is a verdict */
 enum { WAIT_MS = 50, LINE_WIDTH = 88, LARGEST_BATCH = 1 << 20, LONGEST_TIME = 1000000 };
 
@@ -18,6 +18,7 @@ static const struct option OPTIONS[] = {
     {"seed", required_argument, NULL, TRIAL_SEED},
     {"batch-size", required_argument, NULL, BATCH_SIZE},
     {"threads", required_argument, NULL, THREADS},
+    {"shuffle", required_argument, NULL, SHUFFLE},
     {"seconds", required_argument, NULL, SECONDS},
     {"step", required_argument, NULL, STEP},
     {"json", no_argument, NULL, JSON},
@@ -29,20 +30,37 @@ static const char HELP[] =
     "time went, and what limits it. Ctrl-C ends it early, with the results so far.\n"
     "\n" TRIAL_HELP "  --batch-size N  (64)\n"
     "  --threads N     (all cores)\n"
+    "  --shuffle HOW   records (the default), blocks for slow disks and URLs, or none\n"
     "  --seconds N     how long it runs, if five batches take no longer (5)\n"
     "  --step MS       sleep for this many milliseconds after each batch, as a trainer would (0)\n"
-    "  --json          print the loader's statistics as JSON\n";
+    "  --json          print the loader's statistics as JSON\n"
+    "\n"
+    "For a URL, the variable STOKER_CACHE names a folder that keeps what was fetched.\n";
 
 static struct {
   uint64_t batch_size, threads;
   double seconds, step_ms;
+  stoker_shuffle shuffle;
   bool as_json;
-} settings = {.batch_size = 64, .seconds = 5};
+} settings = {.shuffle = STOKER_SHUFFLE_RECORDS, .batch_size = 64, .seconds = 5};
 
 static bool parse_time(const char *text, double *time) {
   char *end;
   *time = strtod(text, &end);
   return end != text && !*end && *time >= 0 && *time <= LONGEST_TIME;
+}
+
+static bool parse_shuffle(const char *text, stoker_shuffle *shuffle) {
+  static const char *const names[] = {[STOKER_SHUFFLE_NONE] = "none",
+                                      [STOKER_SHUFFLE_RECORDS] = "records",
+                                      [STOKER_SHUFFLE_BLOCKS] = "blocks"};
+  for (size_t i = 0; i < COUNT_OF(names); i++) {
+    if (strcmp(text, names[i]) == 0) {
+      *shuffle = (stoker_shuffle)i;
+      return true;
+    }
+  }
+  return false;
 }
 
 static const char *set_option(int option, const char *value) {
@@ -55,6 +73,8 @@ static const char *set_option(int option, const char *value) {
     return parse_number(value, MAX_THREADS, &settings.threads)
                ? NULL
                : "a number from 1 to 1024, or 0 for all cores";
+  case SHUFFLE:
+    return parse_shuffle(value, &settings.shuffle) ? NULL : "records, blocks or none";
   case SECONDS:
     return parse_time(value, &settings.seconds) && settings.seconds > 0 ? NULL : "a number above 0";
   case STEP:
@@ -81,6 +101,8 @@ static stoker_status stream(stoker_loader *loader, stoker_error *error) {
   while ((meter_seconds() < settings.seconds || batches < FEWEST_BATCHES) && !is_interrupted()) {
     stoker_batch *batch;
     stoker_status status = stoker_loader_next(loader, WAIT_MS, &batch, error);
+    for (const char *warning; (warning = stoker_loader_warning(loader));)
+      complain("warning: %s", warning);
     if (status == STOKER_END || status == STOKER_AGAIN)
       continue;
     TRY(status);
@@ -127,10 +149,10 @@ static void print_times(const json_t *stats) {
          100 * number(stats, "waiting_share"));
 }
 
-static void print_report(const trial *trial, const char *path, const json_t *stats) {
+static void print_report(const trial *trial, const json_t *stats) {
   uint64_t threads = (uint64_t)number(stats, "threads");
   double seconds = number(stats, "seconds");
-  print_text(path);
+  print_text(trial->name);
   printf(": batches of %" PRIu64 " at %d x %d%s, by %s\n", settings.batch_size, trial->size,
          trial->size, trial->mask ? " with masks" : "", trial->augmentation);
   printf("%.0f images in %.1f s: %.0f a second, on %" PRIu64 " thread%s, reading %s a second\n",
@@ -148,6 +170,7 @@ static stoker_status bench(trial *trial, const char *path, stoker_error *error) 
   stoker_loader_options_init(&options, sizeof options);
   options.batch_size = (int32_t)settings.batch_size;
   options.threads = (int32_t)settings.threads;
+  options.shuffle = settings.shuffle;
   TRY(trial_open(trial, path, &options, error));
   catch_interrupts();
   TRY(stream(trial->loader, error));
@@ -162,7 +185,7 @@ static stoker_status bench(trial *trial, const char *path, stoker_error *error) 
   json_t *stats = json_loads(text, 0, NULL);
   if (!stats)
     return FAIL_MEMORY(error);
-  print_report(trial, path, stats);
+  print_report(trial, stats);
   json_decref(stats);
   return STOKER_OK;
 }

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "meter.h"
+#include "pack/mend/long_reads.h"
 #include "pack/text.h"
 
 enum { MESSAGE_SIZE = 8192 };
@@ -33,6 +34,13 @@ void print_text(const char *text) {
   write_escaped(stdout, "", text, "");
 }
 
+void print_split_path(const char *out, const char *split) {
+  print_text(out);
+  if (*split && out[strlen(out) - 1] != '/')
+    putchar('/');
+  print_text(split);
+}
+
 int exit_status_for(stoker_status status, const stoker_error *error) {
   if (status == STOKER_OK)
     return EXIT_DONE;
@@ -41,13 +49,21 @@ int exit_status_for(stoker_status status, const stoker_error *error) {
 }
 
 int with_store(char *const *operands, int (*use)(store *store, char *const *operands)) {
-  store *store;
+  const io_table *io;
+  char *name;
   stoker_error error;
-  stoker_status status = store_open(operands[0], &store, &error);
+  stoker_status status = io_connect(operands[0], NULL, &io, &name, &error);
   if (status != STOKER_OK)
     return exit_status_for(status, &error);
-  int exit_status = use(store, operands);
+  long_reads reads;
+  long_reads_init(&reads, io);
+  store *store;
+  status = store_open_with(&reads.table, name, &store, &error);
+  int exit_status = status == STOKER_OK ? use(store, operands) : exit_status_for(status, &error);
   store_release(store);
+  long_reads_free(&reads);
+  io_release(io);
+  free(name);
   return exit_status;
 }
 
@@ -59,9 +75,11 @@ bool parse_number(const char *text, uint64_t limit, uint64_t *number) {
 }
 
 static volatile sig_atomic_t caught_signal;
+static atomic_bool must_give_up;
 
 static void note_signal(int number) {
   caught_signal = number;
+  must_give_up = true;
 }
 
 void catch_interrupts(void) {
@@ -75,6 +93,7 @@ void catch_interrupts(void) {
     action.sa_flags = SA_RESTART | (numbers[i] == SIGINT ? SA_RESETHAND : 0);
     sigaction(numbers[i], &action, NULL);
   }
+  io_give_up_when(&must_give_up);
   /* A limit on file size, or a log that is closed, then shows as a failed write. */
   signal(SIGXFSZ, SIG_IGN);
   signal(SIGPIPE, SIG_IGN);
@@ -82,6 +101,24 @@ void catch_interrupts(void) {
 
 bool is_interrupted(void) {
   return caught_signal != 0;
+}
+
+static int show_progress(void *context, const stoker_pack_progress *progress) {
+  (void)context;
+  meter_update(progress->packed + progress->skipped, progress->total);
+  return is_interrupted();
+}
+
+static void show_warning(void *context, const char *message) {
+  (void)context;
+  complain("warning: %s", message);
+}
+
+void watch_writing(stoker_pack_options *options, const char *things) {
+  options->progress = show_progress;
+  options->warn = show_warning;
+  catch_interrupts();
+  meter_start(things);
 }
 
 void pass_on_interrupt(void) {

@@ -6,9 +6,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "io/io.h"
+#include "io/url.h"
+#include "pack/text.h"
 
-enum { FILE_MODE = 0666, DIRECTORY_MODE = 0777, COMPARED_SIZE = 64 << 10, NAME_SIZE = 48 };
+enum {
+  FILE_MODE = 0666,
+  DIRECTORY_MODE = 0777,
+  COMPARED_SIZE = 64 << 10,
+  NAME_SIZE = 48,
+  LONGEST_S3_KEY = 1024
+};
 
 static bool is_plain_path(const char *key) {
   for (const char *name = key;; name++) {
@@ -20,6 +27,8 @@ static bool is_plain_path(const char *key) {
       return true;
   }
 }
+
+/* ---- In a directory ---- */
 
 /* Replaces `directory` by a folder in it. */
 static int descend(int *directory, const char *name) {
@@ -83,9 +92,7 @@ static int put_file(int directory, const char *name, byte_span content, bool ove
   return failure;
 }
 
-int file_tree_put(int root, const char *key, byte_span content, bool overwrite) {
-  if (!is_plain_path(key))
-    return PUT_BAD_KEY;
+static int put_locally(int root, const char *key, byte_span content, bool overwrite) {
   int directory = fcntl(root, F_DUPFD_CLOEXEC, 0);
   if (directory < 0)
     return errno;
@@ -100,4 +107,57 @@ int file_tree_put(int root, const char *key, byte_span content, bool overwrite) 
   free(path);
   close(directory);
   return result;
+}
+
+/* ---- On a server ---- */
+
+static int put_object(const io_table *io, const char *url, byte_span content, bool overwrite) {
+  /* The server's refusal of one name would end the whole run. */
+  const char *key = url_split(url).path.text + 1;
+  if (strlen(key) > LONGEST_S3_KEY)
+    return ENAMETOOLONG;
+  if (!text_is_utf8((byte_span){(const uint8_t *)key, strlen(key)}))
+    return EILSEQ;
+  byte_buffer there = {0};
+  int failure = io_read_file(io, url, content.size, &there);
+  bool is_same = !failure && there.size == content.size &&
+                 (!there.size || memcmp(there.data, content.data, there.size) == 0);
+  buffer_free(&there);
+  if (is_same)
+    return PUT_WAS_THERE;
+  if (failure && failure != ENOENT && failure != EFBIG)
+    return failure;
+  return failure == ENOENT || overwrite ? io->put(io, url, content) : PUT_DIFFERS;
+}
+
+/* ---- Either ---- */
+
+stoker_status file_tree_open(file_tree *tree, const char *path, stoker_error *error) {
+  *tree = (file_tree){.path = path, .root = -1};
+  TRY(io_connect_output(path, NULL, &tree->io, error));
+  if (tree->io->put)
+    return STOKER_OK;
+  bool made;
+  int failure = io_make_directories(tree->io, path, &made);
+  if (!failure && (tree->root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0)
+    failure = errno;
+  return io_status(failure, "make the directory", path, error);
+}
+
+int file_tree_put(const file_tree *tree, const char *key, byte_span content, bool overwrite) {
+  if (!is_plain_path(key))
+    return PUT_BAD_KEY;
+  if (!tree->io->put)
+    return put_locally(tree->root, key, content, overwrite);
+  text_span folder = span_without_slashes((text_span){tree->path, (int)strlen(tree->path)});
+  char *url = text_format("%.*s/%s", SPAN(folder), key);
+  int result = url ? put_object(tree->io, url, content, overwrite) : ENOMEM;
+  free(url);
+  return result;
+}
+
+void file_tree_close(file_tree *tree) {
+  if (tree->root >= 0)
+    close(tree->root);
+  io_release(tree->io);
 }

@@ -5,9 +5,9 @@
 
 enum { MOST_OPTIONS = 32 };
 
-static const command *const COMMANDS[] = {
-    &pack_command,    &info_command, &verify_command, &unpack_command, &bench_command,
-    &preview_command, NULL};
+static const command *const COMMANDS[] = {&pack_command,   &info_command,  &verify_command,
+                                          &unpack_command, &bench_command, &preview_command,
+                                          &repair_command, &merge_command, NULL};
 
 static void print_overview(FILE *stream) {
   fputs("Usage: stoker COMMAND ...\n\nPacks image data sets for fast loading.\n\n", stream);
@@ -59,12 +59,13 @@ static int run_command(const command *command, int count, char **words) {
       return misuse(command);
   }
 
-  bool are_given = count - optind == command->operand_count;
+  int surplus = count - optind - command->operand_count;
+  bool are_given = surplus == 0 || (surplus > 0 && command->takes_more);
   for (int i = optind; i < count; i++)
     are_given = are_given && words[i][0];
   if (!are_given) {
-    complain("%s takes %d path%s", command->name, command->operand_count,
-             plural(command->operand_count, "s"));
+    complain("%s takes %s%d path%s", command->name, command->takes_more ? "at least " : "",
+             command->operand_count, plural(command->operand_count, "s"));
     return misuse(command);
   }
   return command->run(words + optind);

@@ -1,13 +1,11 @@
 #include "pack/pack.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <strings.h>
 
 #include "base/threads.h"
 #include "command.h"
+#include "io/size_text.h"
 #include "meter.h"
 #include "pack/options.h"
 
@@ -29,6 +27,7 @@ enum {
   MASKS,
   MASK_SUFFIX,
   MAX_SIDE,
+  PART,
   QUALITY
 };
 
@@ -53,15 +52,19 @@ static const struct option OPTIONS[] = {
     {"mask-suffix", required_argument, NULL, MASK_SUFFIX},
     {"max-side", required_argument, NULL, MAX_SIDE},
     {"quality", required_argument, NULL, QUALITY},
+    {"part", required_argument, NULL, PART},
     {0},
 };
 
 static const char HELP[] =
-    "Packs SOURCE into the directory OUT. Packing the same again does nothing. SOURCE is one of:\n"
+    "Packs SOURCE into the directory OUT. Packing the same again does nothing, or resumes a run "
+    "that\n"
+    "was stopped. SOURCE is one of:\n"
     "\n"
     "  a folder of class folders, or of images; the same as a zip or tar archive, or inside one\n"
     "  WebDataset shards, TFRecord files, Cdiscount's BSON, IDX (MNIST) or CIFAR's binary files\n"
     "\n"
+    "SOURCE, TABLE and DIR may be s3:// URLs, or the http(s):// URLs of single files.\n"
     "Splits, such as train and val, are packed as OUT/train and OUT/val, with one class list.\n"
     "\n"
     "Labels and masks\n"
@@ -88,6 +91,7 @@ static const char HELP[] =
     "  --strict                 stop at anything unusable, where it would be named and skipped\n"
     "  --overwrite              replace the data set that is at OUT\n"
     "  --append                 add to the data set that is at OUT\n"
+    "  --part K/N               pack only the Kth of N parts, counted from 1, for `stoker merge`\n"
     "  --threads N              (all cores)\n";
 
 static stoker_pack_options *settings(void) {
@@ -97,29 +101,20 @@ static stoker_pack_options *settings(void) {
   return &options;
 }
 
-/* Takes "1000", "256M", "1.5G", "256MB" and "256MiB". */
-static bool parse_size(const char *text, uint64_t *size) {
-  static const char units[] = "KMGT";
-  char *end;
-  double value = strtod(text, &end);
-  if (end == text || end != text + strspn(text, "0123456789."))
-    return false;
-  const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-  if (unit) {
-    value *= (double)(UINT64_C(1) << 10 * (unit - units + 1));
-    end += strcasecmp(end + 1, "iB") == 0 ? 2 : 1;
-  }
-  if ((*end && strcasecmp(end, "B") != 0) || value < 1 || value >= 0x1p63)
-    return false;
-  *size = (uint64_t)value;
-  return true;
-}
-
 static bool parse_int(const char *text, int32_t least, int32_t most, int32_t *value) {
-  uint64_t number;
+  uint64_t number = 0;
   bool is_valid = parse_number(text, most, &number) && number >= (uint64_t)least;
   *value = (int32_t)number;
   return is_valid;
+}
+
+static bool parse_part(const char *text, stoker_pack_options *options) {
+  char number[sizeof "2147483647"];
+  size_t length = strcspn(text, "/");
+  snprintf(number, sizeof number, "%.*s", (int)length, text);
+  return length < sizeof number && text[length] &&
+         parse_int(text + length + 1, 1, INT32_MAX, &options->part_count) &&
+         parse_int(number, 1, options->part_count, &options->part);
 }
 
 static const char *add_label_column(stoker_pack_options *options, const char *name) {
@@ -170,6 +165,8 @@ static const char *set_option(int option, const char *value) {
     return parse_int(value, 1, INT32_MAX, &options->max_side) ? NULL : "a number of pixels";
   case QUALITY:
     return parse_int(value, 1, BEST_QUALITY, &options->quality) ? NULL : "a number from 1 to 100";
+  case PART:
+    return parse_part(value, options) ? NULL : "K/N with K from 1 to N, such as 1/8";
   case LABEL_COLUMN:
     return add_label_column(options, value);
   case LABEL_TYPE:
@@ -184,23 +181,9 @@ static const char *set_option(int option, const char *value) {
   }
 }
 
-static int show_progress(void *context, const stoker_pack_progress *progress) {
-  (void)context;
-  meter_update(progress->packed + progress->skipped, progress->total);
-  return is_interrupted();
-}
-
-static void show_warning(void *context, const char *message) {
-  (void)context;
-  complain("warning: %s", message);
-}
-
 static void print_summary(const char *out, const split_summary *summary, bool is_last) {
   const stoker_pack_progress *counts = &summary->counts;
-  print_text(out);
-  if (*summary->name && out[strlen(out) - 1] != '/')
-    putchar('/');
-  print_text(summary->name);
+  print_split_path(out, summary->name);
   printf(": %s %" PRId64 " image%s",
          summary->was_there   ? "already holds these"
          : settings()->append ? "added"
@@ -209,7 +192,7 @@ static void print_summary(const char *out, const split_summary *summary, bool is
   if (summary->class_count)
     printf(" in %zu class%s", summary->class_count, plural(summary->class_count, "es"));
   printf(", %s", size_text(counts->stored_bytes).text);
-  if (!summary->was_there)
+  if (!summary->was_there && counts->packed)
     printf(" (%.2f times the files)",
            (double)counts->stored_bytes / (double)MAX(counts->source_bytes, 1));
   if (!summary->was_there && is_last)
@@ -225,10 +208,7 @@ static void print_summary(const char *out, const split_summary *summary, bool is
 
 static int run(char *const *operands) {
   stoker_pack_options *options = settings();
-  options->progress = show_progress;
-  options->warn = show_warning;
-  catch_interrupts();
-  meter_start("files");
+  watch_writing(options, "files");
   pack_request request = {.source = operands[0], .out = operands[1], .options = options};
   pack_summary summary;
   stoker_error error;

@@ -20,7 +20,7 @@ static const struct option OPTIONS[] = {
 static const char HELP[] =
     "Draws random, augmented samples of a data set as a grid, and writes it as a PNG file. Each\n"
     "has its label under it, and its mask beside it: class 0 is dark, other classes have colours,\n"
-    "and 255, which is ignored, is striped.\n"
+    "and 255, which is ignored, is striped. OUT may be an s3:// URL.\n"
     "\n" TRIAL_HELP "  --count N       the number of samples (16)\n";
 
 static uint64_t sample_count = 16;
@@ -161,6 +161,7 @@ static int run(char *const *operands) {
   stoker_loader_options_init(&options, sizeof options);
   options.batch_size = (int32_t)sample_count;
   options.prefetch = 1;
+  options.shuffle = STOKER_SHUFFLE_RECORDS;
   trial trial;
   stoker_batch *batch = NULL;
   stoker_error error;

@@ -1,5 +1,9 @@
 #include "trial.h"
 
+#include <stdlib.h>
+
+#include "io/url.h"
+
 enum { USUAL_SIZE = 224, LARGEST_SIZE = 16384, TRIVIAL_AUGMENT_BINS = 31 };
 
 typedef enum { AUGMENT_CROP, AUGMENT_TRIVIAL, AUGMENT_NONE } augmentation;
@@ -79,7 +83,6 @@ static stoker_status make_loader(trial *trial, stoker_loader_options options,
   options.fields = fields;
   options.field_count = trial->mask ? TRIAL_MASKS + 1 : TRIAL_IMAGES + 1;
   options.transform = transform;
-  options.shuffle = STOKER_SHUFFLE_RECORDS;
   options.seed = settings.seed;
   return stoker_loader_create(trial->dataset, &options, &trial->loader, error);
 }
@@ -89,9 +92,11 @@ stoker_status trial_open(trial *trial, const char *path, const stoker_loader_opt
   memset(trial, 0, sizeof *trial);
   trial->augmentation = AUGMENTATIONS[settings.augmentation].words;
   TRY(stoker_dataset_open(path, NULL, &trial->dataset, error));
+  if (!(trial->name = path_is_url(path) ? url_public_name(path) : strdup(path)))
+    return FAIL_MEMORY(error);
   find_fields(trial);
   if (!trial->image || stoker_dataset_size(trial->dataset) == 0)
-    return FAIL(error, STOKER_ERROR_SOURCE, "%s has no images", path);
+    return FAIL(error, STOKER_ERROR_SOURCE, "%s has no images", trial->name);
   TRY(choose_size(trial, error));
   stoker_transform *transform;
   TRY(stoker_transform_create(&transform, error));
@@ -103,4 +108,5 @@ stoker_status trial_open(trial *trial, const char *path, const stoker_loader_opt
 void trial_close(trial *trial) {
   stoker_loader_close(trial->loader);
   stoker_dataset_close(trial->dataset);
+  free(trial->name);
 }

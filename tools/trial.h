@@ -15,6 +15,7 @@ enum { TRIAL_SIZE = 1, TRIAL_AUGMENT, TRIAL_SEED, TRIAL_OWN_OPTIONS };
 
 typedef struct {
   stoker_dataset *dataset;
+  char *name; /* fit to print: a URL has lost its password and query */
   const stoker_field *image, *mask, *label; /* the last two may be NULL */
   int32_t size;
   const char *augmentation; /* in words */
@@ -26,7 +27,7 @@ enum { TRIAL_INDICES, TRIAL_IMAGES, TRIAL_MASKS }; /* in a batch */
 /* As a command's set_option, for the shared options. */
 const char *trial_set_option(int option, const char *value);
 
-/* The transform, the fields and the order are its own, not those of `options`. Close it even after
+/* The transform, the fields and the seed are its own, not those of `options`. Close it even after
  * a failure. */
 stoker_status trial_open(trial *trial, const char *path, const stoker_loader_options *options,
                          stoker_error *error);

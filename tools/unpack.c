@@ -1,9 +1,7 @@
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <unistd.h>
 
 #include "codec/restore.h"
 #include "command.h"
@@ -21,6 +19,7 @@ static const char HELP[] =
     "to\n"
     "a folder of its own. Labels that the folders don't tell go to DIR/labels.csv. A record that\n"
     "can't be written is named on stderr. The others are still written, and the exit status is 1.\n"
+    "DIR may be an s3:// URL.\n"
     "\n"
     "  --overwrite  replace files that are there and differ\n";
 
@@ -32,8 +31,7 @@ typedef struct {
   store *store;
   const schema_field *image; /* the first, or NULL */
   bool has_folders;          /* one for each field */
-  const char *directory;
-  int root;
+  file_tree tree;
   record_reader reader;
   byte_buffer file;
   record_table table;
@@ -54,6 +52,8 @@ static const char *put_problem(int result) {
     return "the key is not a plain relative path, so it could lead outside the directory";
   case PUT_BLOCKED:
     return "a file or a link stands where it needs a folder";
+  case IO_EXPLAINED:
+    return io_explanation();
   default:
     return strerror(result);
   }
@@ -62,10 +62,11 @@ static const char *put_problem(int result) {
 /* Gives 0, or what file_tree_put found wrong. */
 static int put(unpacker *unpacker, const char *path, const byte_buffer *content) {
   int result =
-      file_tree_put(unpacker->root, path, (byte_span){content->data, content->size}, overwrite);
+      file_tree_put(&unpacker->tree, path, (byte_span){content->data, content->size}, overwrite);
   unpacker->written += result == 0;
   unpacker->were_there += result == PUT_WAS_THERE;
-  unpacker->must_stop |= result == ENOSPC || result == EDQUOT || result == EROFS;
+  unpacker->must_stop |= result == ENOSPC || result == EDQUOT || result == EROFS ||
+                         result == IO_EXPLAINED || result == ECANCELED;
   return result == PUT_WAS_THERE ? 0 : result;
 }
 
@@ -102,7 +103,7 @@ static stoker_status unpack_field(unpacker *unpacker, outgoing *record, size_t n
     return FAIL_MEMORY(error);
   int result = put(unpacker, path, &unpacker->file);
   if (result)
-    complain("can't write record %" PRIu64 " to %s/%s: %s", record->row.record, unpacker->directory,
+    complain("can't write record %" PRIu64 " to %s/%s: %s", record->row.record, unpacker->tree.path,
              path, put_problem(result));
   record->has_failed |= result != 0;
   free(path);
@@ -135,6 +136,8 @@ static void unpack_record(unpacker *unpacker, uint64_t number) {
     store_blame(unpacker->store, number, status, &error);
   if (status != STOKER_OK)
     complain("%s", error.message);
+  /* Each further record would wait out its retries. */
+  unpacker->must_stop |= status == STOKER_ERROR_IO && store_io(unpacker->store)->is_remote;
   if (status != STOKER_OK || record.has_failed)
     unpacker->failed++;
   else
@@ -160,17 +163,9 @@ static void unpack_shard(unpacker *unpacker, shard_reader *shard) {
   }
 }
 
-static int open_directory(const char *path, int *root) {
-  bool made;
-  int failure = io_make_directories(&io_posix, path, &made);
-  if (!failure && (*root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0)
-    failure = errno;
-  return failure;
-}
-
 static void print_summary(const unpacker *unpacker) {
   uint64_t untried = store_size(unpacker->store) - unpacker->done - unpacker->failed;
-  print_text(unpacker->directory);
+  print_text(unpacker->tree.path);
   printf(": wrote %" PRIu64 " file%s", unpacker->written, plural(unpacker->written, "s"));
   if (unpacker->were_there)
     printf("; %" PRIu64 " already there", unpacker->were_there);
@@ -199,16 +194,15 @@ static bool put_table(unpacker *unpacker) {
                    ? put(unpacker, TABLE_NAME, &unpacker->table.text)
                    : 0;
   if (result)
-    complain("can't write %s/" TABLE_NAME ": %s", unpacker->directory, put_problem(result));
+    complain("can't write %s/" TABLE_NAME ": %s", unpacker->tree.path, put_problem(result));
   return result == 0;
 }
 
 static int unpack(store *store, char *const *operands) {
-  unpacker unpacker = {.store = store, .directory = operands[1]};
+  unpacker unpacker = {.store = store};
   choose_layout(&unpacker);
   stoker_error error;
-  stoker_status status = io_status(open_directory(operands[1], &unpacker.root),
-                                   "make the directory", operands[1], &error);
+  stoker_status status = file_tree_open(&unpacker.tree, operands[1], &error);
   if (status != STOKER_OK)
     return exit_status_for(status, &error);
 
@@ -219,7 +213,7 @@ static int unpack(store *store, char *const *operands) {
   bool has_table = put_table(&unpacker);
   meter_erase();
   print_summary(&unpacker);
-  close(unpacker.root);
+  file_tree_close(&unpacker.tree);
   record_reader_free(&unpacker.reader);
   buffer_free(&unpacker.file);
   record_table_free(&unpacker.table);

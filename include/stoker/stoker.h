@@ -91,6 +91,15 @@ typedef struct {
 
 typedef struct stoker_dataset stoker_dataset;
 
+/* How to reach S3. What is left NULL comes from the AWS variables and files, and an empty
+ * `access_key` asks anonymously. This struct never grows. */
+typedef struct {
+  const char *access_key, *secret_key, *session_token;
+  const char *region, *endpoint;
+  int64_t expires; /* in seconds since 1970, or 0 for never */
+  uint64_t reserved[4];
+} stoker_credentials;
+
 typedef struct {
   size_t struct_size;
   int64_t ignore_exif; /* nonzero: give photos as stored, without turning them upright */
@@ -98,11 +107,24 @@ typedef struct {
   int64_t channels;
   /* The 16-bit samples that become 0 and 255. If both are 0, samples keep their high byte. */
   int32_t value_min, value_max;
+
+  /* The rest are for URLs: see docs/storage.md. */
+  const char *cache; /* a local folder that keeps what was fetched. NULL: STOKER_CACHE, if set */
+  /* The most that the folder may hold. 0: STOKER_CACHE_SIZE, or else half of its disk's free room.
+   */
+  uint64_t cache_size;
+  /* Optional. Fills in `credentials`, which starts as zeros, or fails by returning nonzero. Its
+   * strings must last until its next call. It is called when the data set opens, and again when
+   * they expire or are refused: on any thread, but on one at a time. `context` must last until the
+   * data set, its subsets and its loaders are closed. */
+  int (*credentials)(void *context, stoker_credentials *credentials);
+  void *context;
+  int64_t use_metadata; /* nonzero: credentials may come from the cloud's metadata service */
 } stoker_dataset_options;
 
 STOKER_API void stoker_dataset_options_init(stoker_dataset_options *options, size_t size);
 
-/* `options` may be NULL. */
+/* `path` may also be an s3://, http:// or https:// URL. `options` may be NULL. */
 STOKER_API stoker_status stoker_dataset_open(const char *path,
                                              const stoker_dataset_options *options,
                                              stoker_dataset **dataset, stoker_error *error);
@@ -337,12 +359,25 @@ STOKER_API stoker_status stoker_transform_normalize(stoker_transform *transform,
                                                     const double *std, size_t count,
                                                     stoker_error *error);
 
-/* ---- Loaders. One thread at a time may use a loader. ---- */
+/* ---- Loaders. One thread at a time may use a loader. ----
+ *
+ * In a forked child, calls on the parent's loader fail with STOKER_ERROR_ARGUMENT, and closing it
+ * does nothing. */
 
 typedef struct stoker_loader stoker_loader;
 typedef struct stoker_batch stoker_batch;
 
-typedef enum { STOKER_SHUFFLE_NONE = 0, STOKER_SHUFFLE_RECORDS = 1 } stoker_shuffle;
+typedef enum {
+  STOKER_SHUFFLE_NONE = 0,
+  STOKER_SHUFFLE_RECORDS = 1,
+  STOKER_SHUFFLE_BLOCKS = 2 /* long runs of records, mixed within a window: for slow storage */
+} stoker_shuffle;
+
+typedef enum {
+  STOKER_ON_ERROR_RAISE = 0,
+  STOKER_ON_ERROR_SKIP = 1 /* another record stands in for a corrupt one, and is not "valid" */
+} stoker_on_error;
+
 typedef enum { STOKER_LAYOUT_NHWC = 0, STOKER_LAYOUT_NCHW = 1 } stoker_layout;
 
 typedef enum {
@@ -362,7 +397,7 @@ typedef struct {
   size_t struct_size;
   const stoker_transform *transform; /* NULL: whole images, which must have one size */
   /* What a batch holds, in order: stored fields, "index" (the record's number in the data set) or
-   * "valid" (false for padding). NULL: "image" and "label". */
+   * "valid" (false for padding and substitutes). NULL: "image" and "label". */
   const char *const *fields;
   size_t field_count;
   uint64_t seed;
@@ -391,8 +426,17 @@ typedef struct {
   int32_t one_hot;
   int32_t ignore_value; /* 255: what a mask gets where its image is padded */
   stoker_decode decode;
-  int32_t reserved;
+  stoker_on_error on_error;
   uint64_t gpu_scratch; /* 256 MiB: what decoding may take of the GPU's memory, beside batches */
+  /* 256 MiB: the most that is held of records read ahead. With one rank, it also sets the
+   * window of STOKER_SHUFFLE_BLOCKS. With several, it changes no sample, and may differ. */
+  uint64_t read_ahead;
+  /* The seconds that a batch may be waited for, over all calls, before it fails with
+   * STOKER_ERROR_IO. 0: no limit. */
+  double timeout;
+  /* Nonzero: a JPEG that is resized to half its size or less is decoded at a half, a quarter or an
+   * eighth of its size. That is faster, and changes pixels slightly: see docs/resampling.md. */
+  int64_t scaled_idct;
 } stoker_loader_options;
 
 STOKER_API void stoker_loader_options_init(stoker_loader_options *options, size_t size);
@@ -401,7 +445,8 @@ STOKER_API stoker_status stoker_loader_create(const stoker_dataset *dataset,
                                               const stoker_loader_options *options,
                                               stoker_loader **loader, stoker_error *error);
 
-/* Stops the threads. Batches and tensors that are still held stay intact. */
+/* Stops the threads. Batches and tensors that are still held stay intact. A thread that is stuck in
+ * a read is left, after two seconds, to end by itself. */
 STOKER_API void stoker_loader_close(stoker_loader *loader);
 
 /* Gives the next batch, which the caller releases. After an epoch's last batch it returns
@@ -443,8 +488,18 @@ STOKER_API stoker_status stoker_loader_restore(stoker_loader *loader, const char
 STOKER_API stoker_status stoker_loader_stats(stoker_loader *loader, const char **stats,
                                              stoker_error *error);
 
+/* Gives the oldest warning that it has not given yet, such as a skipped record's name, or else
+ * NULL. Valid until the next call on the loader. */
+STOKER_API const char *stoker_loader_warning(stoker_loader *loader);
+
 /* The batch's tensors in the order of options.fields, and then NULL. Retain one to outlive it. */
 STOKER_API const stoker_tensor *stoker_batch_field(const stoker_batch *batch, size_t field);
+
+/* Text, bytes and arrays whose first size varies have no fixed size. Their tensor above holds the
+ * rows' values end to end, along its first dimension, with text and bytes as uint8. This gives an
+ * int64 for each row: its length along that dimension, or -1 if the record has no value. Both are
+ * in plain host memory, whatever the device. NULL for any other field. */
+STOKER_API const stoker_tensor *stoker_batch_lengths(const stoker_batch *batch, size_t field);
 
 /* Safe from any thread, also after the loader is closed. */
 STOKER_API void stoker_batch_release(stoker_batch *batch);
@@ -498,16 +553,31 @@ typedef struct {
   int32_t max_side, quality; /* these two also serve a writer */
   int64_t label_type;        /* a stoker_label_type */
 
-  /* Optional. At its end, stoker_pack calls it for each data set that it made or found made.
-   * `split` is that one's folder in `out`, such as "train", or is empty if it is `out` itself. */
+  /* Optional. At their ends, stoker_pack, stoker_merge and stoker_writer_commit call it for each
+   * data set that they made or found made. `split` is that one's folder in `out`, such as "train",
+   * or is empty if it is `out` itself. */
   void (*done)(void *context, const char *split, const stoker_pack_progress *counts);
+
+  /* stoker_pack: pack only this part of the source, counted from 1, for stoker_merge. 0: all. */
+  int32_t part, part_count;
+
+  /* stoker_merge: remove the parts once the output is whole. A failure there is only a warning. */
+  int64_t remove_parts;
 } stoker_pack_options;
 
 STOKER_API void stoker_pack_options_init(stoker_pack_options *options, size_t size);
 
-/* Packs any source that the `stoker pack` command takes. `options` may be NULL. */
+/* Packs any source that the `stoker pack` command takes. `options` may be NULL. `source`, `labels`
+ * and `masks` may be s3:// URLs, or the http(s):// URLs of single files. Here and below, `out` may
+ * be an s3:// URL, for which credentials come from the AWS variables and files. */
 STOKER_API stoker_status stoker_pack(const char *source, const char *out,
                                      const stoker_pack_options *options, stoker_error *error);
+
+/* Makes one data set at `out` of the records of all these, in order, and rewrites no shard. They
+ * may be URLs. Of the `options`, which may be NULL, it heeds `overwrite`, `remove_parts`,
+ * `progress` and `warn`. */
+STOKER_API stoker_status stoker_merge(const char *const *parts, size_t count, const char *out,
+                                      const stoker_pack_options *options, stoker_error *error);
 
 /* One field of one record. With NULL `data`, all but a class or an integer have no value. This
  * struct never grows.
@@ -526,7 +596,8 @@ typedef struct {
   int32_t height, width, channels, bits; /* 1 to 4 channels, of 8 or 16 bits */
 } stoker_value;
 
-/* Starts a data set with these fields. `options` may be NULL. */
+/* Starts a data set with these fields. `options` may be NULL. A writer calls `progress` only while
+ * it waits for a server, which it may do until it is closed. */
 STOKER_API stoker_status stoker_writer_open(const char *out, const stoker_field *fields,
                                             size_t field_count, const stoker_pack_options *options,
                                             stoker_writer **writer, stoker_error *error);
@@ -543,8 +614,9 @@ STOKER_API stoker_status stoker_writer_commit(stoker_writer *writer, stoker_erro
 /* Without a commit, whatever was at `out` before is unchanged. */
 STOKER_API void stoker_writer_close(stoker_writer *writer);
 
-/* Draws `count` samples as a grid, and writes it as a PNG file. `images` is count x height x width
- * x channels bytes. `masks`, count x height x width bytes, and `captions` may be NULL. */
+/* Draws `count` samples as a grid, and writes it as a PNG file to a path or an s3:// URL. `images`
+ * is count x height x width x channels bytes. `masks`, count x height x width bytes, and `captions`
+ * may be NULL. */
 STOKER_API stoker_status stoker_draw_preview(const char *path, int32_t count, int32_t height,
                                              int32_t width, int32_t channels, const uint8_t *images,
                                              const uint8_t *masks, const char *const *captions,

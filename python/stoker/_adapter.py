@@ -30,6 +30,11 @@ def checked_batch_function(function: Callable[[Batch], Any] | None) -> Callable[
     return function
 
 
+def has_rank(options: Mapping[str, Any]) -> bool:
+    """Whether the user has chosen the share, so that none is looked for."""
+    return "rank" in options or "world_size" in options
+
+
 def _unchanged(batch: Batch) -> Batch:
     return batch
 

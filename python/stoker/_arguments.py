@@ -97,7 +97,10 @@ def c_strings(name: str, values: Iterable[str], kept: list[CData]) -> CData:
 def path(name: str, value: Path) -> bytes:
     if not isinstance(value, str | bytes | os.PathLike):
         raise TypeError(f"{name} must be a path, not {value!r}")
-    return c_string(name, os.fsencode(value))
+    encoded = os.fsencode(value)
+    if isinstance(value, os.PathLike) and re.match(rb"(s3|https?):/(?!/)", encoded):
+        raise ValueError(f'{name} is a URL whose "//" pathlib has made into "/". Give it as a str')
+    return c_string(name, encoded)
 
 
 def byte_size(name: str, value: object) -> int:

@@ -1,13 +1,15 @@
 """Makes the items of a batch from the C loader's tensors."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
+
+import numpy as np
+import numpy.typing as npt
 
 from stoker import _fields
 from stoker._dataset import Dataset
-from stoker._engine import Batch, Engine, Options
-from stoker._library import lib
+from stoker._engine import Batch
 
 
 def usual_fields(dataset: Dataset) -> tuple[str, ...]:
@@ -19,42 +21,41 @@ def usual_fields(dataset: Dataset) -> tuple[str, ...]:
     return ("image", "label") if "label" in fields else ("image",)
 
 
-class Assembly:
-    """Puts a field's views into a tuple, and fetches the fields that come as lists."""
+def _split(kind: str, values: npt.NDArray[Any], lengths: npt.NDArray[np.int64]) -> list[Any]:
+    """Each row's value. The loops are map's, so no Python runs for a row that has one."""
+    ends = np.maximum(lengths, 0).cumsum().tolist()
+    whole: Any = values if kind == "array" else values.data
+    rows: Iterator[Any] = map(whole.__getitem__, map(slice, [0, *ends], ends))
+    if kind == "text":
+        rows = map(str, rows, itertools.repeat("utf-8"), itertools.repeat("surrogateescape"))
+    listed = list(map(bytes, rows) if kind == "bytes" else rows)
+    for row in np.flatnonzero(lengths < 0):
+        listed[row] = None
+    return listed
 
-    def __init__(
-        self, dataset: Dataset, names: Sequence[str], view_count: int, order: Options
-    ) -> None:
+
+class Assembly:
+    """Puts a field's views into a tuple, and values of no fixed size into a list."""
+
+    def __init__(self, dataset: Dataset, names: Sequence[str], view_count: int) -> None:
         known = {name: field for name, field in dataset.fields.items() if name in names}
-        self._dataset, self._names, self._view_count = dataset, names, view_count
-        self._listed = {name for name, field in known.items() if _fields.is_listed(field)}
+        self._names, self._view_count = names, view_count
+        self._listed = {
+            name: field.kind for name, field in known.items() if _fields.is_listed(field)
+        }
         self._viewed = {
             name for name, field in known.items() if view_count and field.kind in ("image", "mask")
         }
-        self.tensor_fields = [name for name in names if name not in self._listed] or ["index"]
-        # A batch's own indices may be on a GPU. A second loader tells them from the same state.
-        self._indexer: Engine | None = None
-        if self._listed:
-            self._indexer = Engine(dataset._handle, ["index"], {**order, "threads": 1})
+        self.has_lists = bool(self._listed)
 
-    def close(self) -> None:
-        if self._indexer:
-            self._indexer.close()
-
-    def finish(self, tensors: Batch, state: str, number: int | None = None) -> Batch:
-        """For the batch that comes after `state`, or else batch `number` of that state's epoch."""
+    def finish(self, tensors: Batch) -> Batch:
         if not self._listed and not self._viewed:
             return tensors
-        indices: list[int] = []
-        if self._indexer:
-            self._indexer.move(lib.stoker_loader_restore, state.encode())
-            batch = self._indexer.next() if number is None else self._indexer.batch(number)
-            indices = batch[0].tolist() if batch else []
         remaining = iter(tensors)
         items: list[Any] = []
         for name in self._names:
             if name in self._listed:
-                items.append([self._dataset.get(index, name) for index in indices])
+                items.append(_split(self._listed[name], *next(remaining)))
             elif name in self._viewed:
                 items.append(tuple(itertools.islice(remaining, self._view_count)))
             else:

@@ -44,10 +44,10 @@ class Augmentation:
         return _steps.build(self._transform, channels=self._channels, preview=preview)
 
     def options(self, steps: _steps.Built) -> dict[str, Any]:
-        """Members of stoker_loader_options, which are valid as long as `steps` is."""
+        """Members of stoker_loader_options, which keep the steps alive."""
         choices = (self._ignore_value, steps.ignore_value, USUAL_IGNORE_VALUE)
         options = {"ignore_value": next(value for value in choices if value is not None)}
         if not steps.has_views:
             return {**options, "transform": steps.transforms[0]}
-        views = ffi.new("stoker_transform *[]", steps.transforms)
-        return {**options, "views": views, "view_count": len(views)}
+        views = ffi.gc(ffi.new("stoker_transform *[]", steps.transforms), lambda _: steps)
+        return {**options, "views": views, "view_count": len(steps.transforms)}

@@ -3,7 +3,7 @@
 import functools
 import operator
 import types
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -12,8 +12,8 @@ import numpy.typing as npt
 from stoker import _arguments, _fields, _splitting, _values
 from stoker._arrays import Arrays
 from stoker._fields import Field
-from stoker._library import CData, Handle, call, ffi, lib, text
-from stoker._origins import Directory, Origin, Reading
+from stoker._library import CData, Handle, call, ffi, lib
+from stoker._origins import Directory, Fetching, Origin, Reading
 
 _Records = npt.NDArray[np.int64]
 
@@ -60,13 +60,22 @@ class Dataset:
     """A packed data set. Threads may share it, and it can be pickled.
 
     Args:
-        path: Its folder.
+        path: Its folder: a path, or an s3://, http:// or https:// URL.
         transform: Refused, as is `target_transform`: transforms go to the loader.
         exif: "apply" turns photos upright by their EXIF orientation, and "ignore" doesn't.
         channels: 1 gives luma, 3 repeats gray and drops alpha, and 4 keeps alpha. By default, as
             the image field says.
         value_range: The two 16-bit samples that become 0 and 255, such as (0, 4095) for 12-bit
             scans. By default, samples keep their high byte.
+        cache: For a URL: a local folder that keeps what was fetched, which processes may share. By
+            default STOKER_CACHE, or none.
+        cache_size: The most that the folder may hold, such as "50G". By default STOKER_CACHE_SIZE,
+            or half of its disk's free room.
+        credentials: For S3: a function that gives a dict of `access_key`, `secret_key` and perhaps
+            `session_token`, `expires`, `region` and `endpoint`, or boto3's credentials. It is
+            called again, on any thread, when they expire or are refused. By default they come from
+            the AWS variables and files.
+        use_metadata: Whether credentials may come from the cloud's metadata service.
     """
 
     __module__ = "stoker"
@@ -80,9 +89,14 @@ class Dataset:
         exif: Literal["apply", "ignore"] = "apply",
         channels: int | None = None,
         value_range: tuple[int, int] | None = None,
+        cache: _arguments.Path | None = None,
+        cache_size: int | str | None = None,
+        credentials: Callable[[], Any] | None = None,
+        use_metadata: bool = False,
     ) -> None:
         _refuse_transforms({"transform": transform, "target_transform": target_transform})
-        self.__setstate__((Directory(path), Reading(exif, channels, value_range), None))
+        origin = Directory(path, Fetching(cache, cache_size, credentials, use_metadata))
+        self.__setstate__((origin, Reading(exif, channels, value_range), None))
 
     @classmethod
     def from_arrays(
@@ -257,6 +271,8 @@ def _open_subset(dataset: Handle, numbers: _Records) -> Handle:
 class _Keys(Sequence[str]):
     """Stands in for a list, which for a large data set would take gigabytes."""
 
+    _AT_ONCE = 256
+
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset
 
@@ -269,11 +285,16 @@ class _Keys(Sequence[str]):
     def __getitem__(self, index: slice) -> list[str]: ...
     def __getitem__(self, index: int | slice) -> str | list[str]:
         if isinstance(index, slice):
-            return [self[i] for i in range(len(self))[index]]
+            return list(self._read(range(len(self))[index]))
         index = _arguments.index(index, len(self), "records")
-        key = ffi.new("char[]", lib.STOKER_KEY_SIZE)
-        call(lib.stoker_dataset_key, self._dataset._pointer, index, key, len(key))
-        return text(key)
+        return _values.keys(self._dataset._handle, range(index, index + 1))[0]
+
+    def __iter__(self) -> Iterator[str]:
+        return self._read(range(len(self)))
+
+    def _read(self, indices: range) -> Iterator[str]:
+        for first in range(0, len(indices), self._AT_ONCE):
+            yield from _values.keys(self._dataset._handle, indices[first : first + self._AT_ONCE])
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, list | _Keys):

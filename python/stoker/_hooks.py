@@ -13,7 +13,9 @@ class Hooks:
 
     def __init__(self, options: CData, progress: Progress) -> None:
         self.splits: list[str] = []  # the folders in `out`, where "" stands for `out` itself
-        self._progress = progress
+        self.stored_bytes = 0  # in all of them
+        self.options, self.progress = options, progress
+        self.shows_counts = True
         self._raised: list[BaseException] = []
         self._callbacks = (
             ffi.callback(ffi.typeof(options.progress), self._update, error=1, onerror=self._keep),
@@ -26,19 +28,21 @@ class Hooks:
         self._raised.append(exception)
 
     def _update(self, _context: CData, counts: CData) -> bool:
-        self._progress.update(counts)
+        if self.shows_counts:
+            self.progress.update(counts)
         return bool(self._raised)
 
     def _warn(self, _context: CData, message: CData) -> None:
-        self._progress.warn(printable(message))
+        self.progress.warn(printable(message))
 
-    def _note_split(self, _context: CData, split: CData, _counts: CData) -> None:
+    def _note_split(self, _context: CData, split: CData, counts: CData) -> None:
         self.splits.append(text(split))
+        self.stored_bytes += counts.stored_bytes
 
     def __enter__(self) -> None:
         pass
 
     def __exit__(self, exception_type: object, *_details: object) -> None:
-        self._progress.finish(succeeded=exception_type is None)
+        self.progress.finish(succeeded=exception_type is None)
         if self._raised:
             raise self._raised[0] from None

@@ -1,6 +1,7 @@
 """Turns the values of an item into the members of a stoker_value."""
 
 import contextlib
+import errno
 import functools
 import os
 import sys
@@ -17,6 +18,10 @@ from stoker._library import ffi
 Members: TypeAlias = dict[str, Any]
 
 _BYTES = bytes | bytearray | memoryview
+_FAULTS_OF_A_FILE = {
+    *(errno.EACCES, errno.EPERM, errno.ENOENT, errno.ENOTDIR, errno.EISDIR),
+    *(errno.ELOOP, errno.ENXIO, errno.ENAMETOOLONG, errno.EINVAL),  # the last, from a wild seek
+}
 _MODES_AS_THEY_ARE = ("L", "LA", "RGB", "RGBA", "I", "I;16", "I;16B", "I;16L", "F")
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _PNG_DEPTH_AT = 24
@@ -45,10 +50,17 @@ def is_pil_image(value: object) -> bool:
     return module is not None and isinstance(value, module.Image)
 
 
+def _raise_if_of_storage(error: Exception) -> None:
+    """A failure of a disk, a mount or this process may pass, so skipping would lose a good file."""
+    if isinstance(error, OSError) and error.errno and error.errno not in _FAULTS_OF_A_FILE:
+        raise error
+
+
 def _loaded(image: Any) -> Any:
     try:
         image.load()
     except (OSError, SyntaxError, ValueError) as error:  # all of which Pillow's decoders raise
+        _raise_if_of_storage(error)
         raise UnusableImageError(f"Pillow can't decode it: {error}") from None
     return image
 
@@ -62,11 +74,15 @@ def _file(value: Any) -> Members | None:
     """None if the value is neither a file's bytes nor its path."""
     if value is None:
         raise UnusableImageError("it is None")
+    if isinstance(value, str) and value.startswith(("s3://", "http://", "https://")):
+        raise UnusableImageError("it is a URL. Download it, and give its bytes")
     if isinstance(value, str | os.PathLike):
         try:
             with open(value, "rb") as file:
                 value = file.read()
         except OSError as error:
+            error.filename = os.fspath(value)
+            _raise_if_of_storage(error)
             raise UnusableImageError(f"can't read {os.fspath(value)!r}: {error.strerror}") from None
     return _data(bytes(value)) if isinstance(value, _BYTES) else None
 

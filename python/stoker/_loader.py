@@ -12,13 +12,12 @@ from stoker import _arguments, _fields, _preview, _steps, _weights
 from stoker._assembly import Assembly, usual_fields
 from stoker._augmentation import Augmentation
 from stoker._dataset import Dataset
-from stoker._engine import Batch, Engine, Options
+from stoker._engine import CURRENT_GPU, Batch, Engine, Options
 from stoker._library import ffi, lib
 from stoker._passes import Pass, Turns, apply
 from stoker._stats import Stats
 
 _ALL_CLASSES = -1
-_CURRENT_GPU = -1
 _DTYPES = {name: _fields.DTYPES[name] for name in ("uint8", "float32", "float16", "bfloat16")}
 _LAYOUTS = {"NHWC": lib.STOKER_LAYOUT_NHWC, "NCHW": lib.STOKER_LAYOUT_NCHW}
 _DECODERS = {
@@ -27,6 +26,7 @@ _DECODERS = {
     "gpu": lib.STOKER_DECODE_GPU,
 }
 _SHUFFLES = {False: lib.STOKER_SHUFFLE_NONE, True: lib.STOKER_SHUFFLE_RECORDS}
+_ON_ERRORS = {"raise": lib.STOKER_ON_ERROR_RAISE, "skip": lib.STOKER_ON_ERROR_SKIP}
 _PADS = {None: lib.STOKER_PAD_AUTO, False: lib.STOKER_PAD_NONE, True: lib.STOKER_PAD_RANKS}
 
 
@@ -44,8 +44,21 @@ def _device(device: object) -> tuple[int, int]:
     if not match:
         raise ValueError(f"device must be 'cpu', 'cuda' or like 'cuda:1', not {device!r}")
     if match[1] is None:
-        return lib.STOKER_DEVICE_CUDA, _CURRENT_GPU
+        return lib.STOKER_DEVICE_CUDA, CURRENT_GPU
     return lib.STOKER_DEVICE_CUDA, _arguments.integer("the device's number", int(match[1]), 0)
+
+
+def _shuffle(shuffle: object) -> int:
+    if not isinstance(shuffle, str):
+        return int(_SHUFFLES[_arguments.flag("shuffle", shuffle)])
+    if shuffle != "blocks":
+        raise ValueError(f"shuffle must be True, False or 'blocks', not {shuffle!r}")
+    return int(lib.STOKER_SHUFFLE_BLOCKS)
+
+
+def _timeout(timeout: object) -> float:
+    """0 means none too, as it does to PyTorch and to C, which checks the range."""
+    return 0 if timeout is None else _arguments.real("timeout", timeout)
 
 
 def _field_names(fields: Sequence[str] | None, dataset: Dataset) -> tuple[str, ...]:
@@ -58,15 +71,15 @@ def _field_names(fields: Sequence[str] | None, dataset: Dataset) -> tuple[str, .
     return tuple(fields)
 
 
-def _sampling(dataset: Dataset, weights: object, epoch_size: int | None) -> Options:
+def _sampling(dataset: Dataset, shuffle: int, weights: object, epoch_size: int | None) -> Options:
     if weights is None:
         if epoch_size is not None:
             raise ValueError("epoch_size needs weights. For even ones, give np.ones(len(dataset))")
-        return {}
+        return {"shuffle": shuffle}
     if epoch_size is not None:
         epoch_size = _arguments.integer("epoch_size", epoch_size, 1, _arguments.INT64_MAX)
     return {
-        "shuffle": lib.STOKER_SHUFFLE_RECORDS,
+        "shuffle": shuffle or lib.STOKER_SHUFFLE_RECORDS,
         "weights": ffi.from_buffer("double[]", _weights.for_records(weights, dataset)),
         "epoch_size": epoch_size or 0,
     }
@@ -92,25 +105,30 @@ class Loader:
     the holder's to keep and to change, also after the loader is closed.
 
     Args:
-        dataset: A Dataset, or the path of one.
+        dataset: A Dataset, or the path or URL of one.
         batch_size: The rows of a batch, on this rank.
         transform: Steps from `stoker.transforms` or torchvision. With none, all images must have
             one size.
-        shuffle: Whether each epoch has a random order of its own.
+        shuffle: Whether each epoch has a random order of its own. "blocks" reads long runs of
+            records and mixes them within a window, for slow or remote storage.
         seed: Decides the order and the transforms' random values. Give all ranks the same.
         drop_last: Whether to leave out an epoch's last batch if it is short.
-        fields: Stored fields, "index" (the record's number) or "valid" (false for padding). By
-            default "image", "mask" and "label", as far as the data set has them.
+        fields: Stored fields, "index" (the record's number) or "valid" (false for padding and
+            substitutes). By default "image", "mask" and "label", as far as the data set has them.
         dtype: "uint8", "float32", "float16" or "bfloat16". By default uint8, or float32 if the
             transform scales or normalises.
         layout: "NHWC" or "NCHW".
         device: "cpu", "cuda" for this thread's current GPU, or "cuda:N".
         decode: "cpu", "gpu" or "auto", which is the GPU if batches go there and it passes a check.
             All give the same bytes. `stats()` says which runs, and why.
+        scaled_idct: Decode a JPEG that is resized to half or less at 1/2, 1/4 or 1/8 of its size.
+            It is faster, and changes pixels slightly.
         gpu_scratch: The GPU memory that decoding may take beside batches: bytes, or like "256M".
         pin_memory: Whether batches on the CPU are in page-locked memory.
         threads: By default, this process's share of the cores.
         prefetch: The batches made ahead. By default, enough to keep the threads busy.
+        read_ahead: The most memory for records that are read before they are needed: bytes, or
+            like "256M". With one rank, it also sets the window of shuffle="blocks".
         rank: Which of `world_size` shares of each epoch this loader gives.
         world_size: The number of ranks.
         pad: Whether to repeat records until all ranks have as many. By default, when shuffling.
@@ -119,6 +137,10 @@ class Loader:
         epoch_size: With `weights`, the samples of all ranks in an epoch. By default, one a record.
         one_hot: Gives each label as a row of float32: True for one a class, or how many.
         ignore_value: What a mask gets where its image is padded. By default 255.
+        on_error: "raise", or "skip" to put another record in a corrupt one's place, with a warning.
+            It never hides an I/O failure, and raises if over a tenth of an epoch is corrupt.
+        timeout: The seconds that a batch may be waited for, before `stoker.Error` names the file
+            that is being read. By default there is no limit.
         batch_function: Takes each batch's tuple, and returns what the loop gets in its place. It
             runs on the loop's thread.
     """
@@ -131,7 +153,7 @@ class Loader:
         batch_size: int = 1,
         *,
         transform: _steps.Steps = None,
-        shuffle: bool = False,
+        shuffle: bool | Literal["blocks"] = False,
         seed: int = 0,
         drop_last: bool = False,
         fields: Sequence[str] | None = None,
@@ -140,9 +162,11 @@ class Loader:
         device: object = "cpu",
         decode: Literal["auto", "cpu", "gpu"] = "auto",
         gpu_scratch: int | str = "256M",
+        scaled_idct: bool = False,
         pin_memory: bool = False,
         threads: int | None = None,
         prefetch: int | None = None,
+        read_ahead: int | str = "256M",
         rank: int = 0,
         world_size: int = 1,
         pad: bool | None = None,
@@ -150,6 +174,8 @@ class Loader:
         epoch_size: int | None = None,
         one_hot: bool | int = False,
         ignore_value: int | None = None,
+        on_error: Literal["raise", "skip"] = "raise",
+        timeout: float | None = None,
         batch_function: Callable[[Batch], Any] | None = None,
     ) -> None:
         if not (batch_function is None or callable(batch_function)):
@@ -160,16 +186,19 @@ class Loader:
         self._augmentation = Augmentation(dataset, transform, ignore_value, dtype)
         steps = self._augmentation.build()
         world_size = _arguments.integer("world_size", world_size, 1)
-        # All that decides which record comes where.
+        # All that decides which record comes where, and how it is read. A preview has the same.
         self._order: Options = {
             "batch_size": _arguments.integer("batch_size", batch_size, 1),
-            "shuffle": _SHUFFLES[_arguments.flag("shuffle", shuffle)],
             "seed": _arguments.integer("seed", seed, 0, _arguments.UINT64_MAX),
             "drop_last": _arguments.flag("drop_last", drop_last),
             "world_size": world_size,
             "rank": _arguments.integer("rank", rank, 0, world_size - 1),
             "pad": _PADS[None if pad is None else _arguments.flag("pad", pad)],
-            **_sampling(dataset, weights, epoch_size),
+            **_sampling(dataset, _shuffle(shuffle), weights, epoch_size),
+            "read_ahead": _arguments.byte_size("read_ahead", read_ahead),
+            "on_error": _arguments.choice("on_error", on_error, _ON_ERRORS),
+            "timeout": _timeout(timeout),
+            "scaled_idct": _arguments.flag("scaled_idct", scaled_idct),
         }
         device_kind, device_index = _device(device)
         options = {
@@ -186,8 +215,8 @@ class Loader:
             "threads": _arguments.count_or_automatic("threads", threads),
             "prefetch": _arguments.count_or_automatic("prefetch", prefetch),
         }
-        self._assembly = Assembly(dataset, self._fields, options.get("view_count", 0), self._order)
-        self._engine = Engine(dataset._handle, self._assembly.tensor_fields, options)
+        self._assembly = Assembly(dataset, self._fields, options.get("view_count", 0))
+        self._engine = Engine(dataset._handle, self._fields, options, self._assembly.has_lists)
         self._length = self._engine.number(lib.stoker_loader_length)
         self._turns = Turns(self._engine, has_peers=world_size > 1)
 
@@ -204,8 +233,13 @@ class Loader:
         """The names of a batch's items."""
         return self._fields
 
-    @property
-    def samples(self) -> int:
+    def _batches_left(self) -> int:
+        return self._engine.number(lib.stoker_loader_remaining)
+
+    def _state_before_batch(self) -> dict[str, Any]:
+        return dict(json.loads(self._engine.state_before_batch()))
+
+    def _samples(self) -> int:
         """This rank's samples in a whole epoch, with padding, and before `drop_last`."""
         order = self._order
         size = order.get("epoch_size") or len(self._dataset)
@@ -223,9 +257,7 @@ class Loader:
     def batch(self, index: int) -> Any:
         """Gives one batch of the current epoch, without moving the loader."""
         index = _arguments.index(index, len(self), "batches")
-        with self._engine.lock:
-            batch = self._assembly.finish(self._engine.batch(index), self._engine.state(), index)
-        return apply(self._batch_function, batch)
+        return apply(self._batch_function, self._assembly.finish(self._engine.batch(index)))
 
     def preview(self, count: int = 16) -> _preview.Preview:
         """Draws the current epoch's first samples, with labels and masks, and moves nothing.
@@ -268,7 +300,6 @@ class Loader:
     def close(self) -> None:
         """Stops the threads. Batches stay intact. Safe from any thread, and more than once."""
         self._engine.close()
-        self._assembly.close()
 
     def __enter__(self) -> "Loader":  # noqa: PYI034 (typing.Self needs Python 3.11)
         return self

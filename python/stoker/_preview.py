@@ -1,7 +1,8 @@
 """Draws what a loader gives."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from stoker._augmentation import USUAL_IGNORE_VALUE, Augmentation
 from stoker._dataset import Dataset
 from stoker._engine import Engine, Options
 from stoker._library import CData, call, ffi, lib, pack_library
+from stoker._waiting import interruptibly
 
 _MOST_SAMPLES = 256
 _NUMBERS_IN_A_CAPTION = 8
@@ -21,13 +23,22 @@ _BACKGROUND = 32  # of the grid
 class Preview:
     """A grid of samples, which a notebook shows. `png` is the file's bytes."""
 
-    def __init__(self, png: bytes, captions: list[str]) -> None:
-        self.png, self.captions = png, captions
+    def __init__(self, draw: Callable[[bytes], None], captions: list[str]) -> None:
+        import tempfile  # slow to import, and seldom needed
+
+        self._draw, self.captions = draw, captions
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "preview.png")
+            self.save(path)
+            self.png = path.read_bytes()
 
     def save(self, path: _arguments.Path) -> None:
-        """Writes it as a PNG file."""
-        with open(_arguments.path("path", path), "wb") as file:
-            file.write(self.png)
+        """Writes it as a PNG file, to a path or an s3:// URL."""
+        place = _arguments.path("path", path)
+        if b"://" in place:
+            interruptibly(partial(self._draw, place))
+        else:
+            self._draw(place)
 
     def _repr_png_(self) -> bytes:
         return self.png
@@ -73,23 +84,17 @@ def _drawable(masks: Array, ignore_value: int) -> Array:
     return np.where(masks == ignore_value, USUAL_IGNORE_VALUE, classes)[..., None]
 
 
-def _draw(images: Array, masks: Array | None, captions: list[str]) -> bytes:
-    import tempfile  # slow to import, and seldom needed
-
+def _draw(images: Array, masks: Array | None, captions: list[str], path: bytes) -> None:
     kept: list[CData] = []
     texts = [caption.replace("\0", " ") or " " for caption in captions]
-    with tempfile.TemporaryDirectory() as folder:
-        path = os.path.join(os.fsencode(folder), b"preview.png")
-        call(
-            pack_library().stoker_draw_preview,
-            path,
-            *images.shape,
-            ffi.from_buffer("uint8_t[]", images),
-            ffi.NULL if masks is None else ffi.from_buffer("uint8_t[]", masks),
-            _arguments.c_strings("a caption", texts, kept),
-        )
-        with open(path, "rb") as file:
-            return file.read()
+    call(
+        pack_library().stoker_draw_preview,
+        path,
+        *images.shape,
+        ffi.from_buffer("uint8_t[]", images),
+        ffi.NULL if masks is None else ffi.from_buffer("uint8_t[]", masks),
+        _arguments.c_strings("a caption", texts, kept),
+    )
 
 
 def _shown_fields(dataset: Dataset, names: Sequence[str]) -> list[str]:
@@ -125,4 +130,5 @@ def of_loader(
     masks = [_drawable(view, options["ignore_value"]) for view in tensors[views:]]
     captions = [_caption(dataset, index) for index in indices]
     images = _side_by_side(tensors[:views], _BACKGROUND)
-    return Preview(_draw(images, _side_by_side(masks, 0) if masks else None, captions), captions)
+    draw = partial(_draw, images, _side_by_side(masks, 0) if masks else None, captions)
+    return Preview(draw, captions)

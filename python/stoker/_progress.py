@@ -1,6 +1,5 @@
 """Shows on stderr how packing is going."""
 
-import shutil
 import sys
 import time
 from typing import Protocol
@@ -51,6 +50,8 @@ class Progress:
         if 0 < done <= total:
             line += f", {_clock((total - done) / rate)} left"
         if self._has_bar:
+            import shutil  # slow to import, and seldom needed
+
             bar = "#" * (_BAR_WIDTH * done // total if total > 0 else 0)
             self._write(f"[{bar:{_BAR_WIDTH}}] {line}"[: shutil.get_terminal_size().columns - 1])
         elif now - self._last_line >= _SECONDS_BETWEEN_LOG_LINES:

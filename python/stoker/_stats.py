@@ -35,4 +35,6 @@ class Stats(dict[str, Any]):
             *(_row(name, time, time / work, "the loader's work") for name, time in stages.items()),
             _row("waiting", self["wait_seconds"], self["waiting_share"], "the trainer's time"),
         ]
+        if self.get("skipped"):
+            lines.append(f"Corrupt samples that were replaced: {self['skipped']:,}")
         return "\n".join(lines)

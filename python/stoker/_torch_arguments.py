@@ -17,7 +17,6 @@ WORKER_KEYWORDS = frozenset(
         "persistent_workers",
         "pin_memory_device",
         "prefetch_factor",
-        "timeout",
         "worker_init_fn",
     }
 )

@@ -7,18 +7,33 @@ import numpy as np
 from stoker import _arguments, _fields, _tensor
 from stoker._engine import Engine
 from stoker._fields import Field
-from stoker._library import Handle, call, ffi, lib
+from stoker._library import Handle, call, ffi, lib, text
+from stoker._waiting import reading
 
 _BATCH_BYTES = 2**20
 _MOST_ROWS = 4096
 
 
-def one(dataset: Handle, name: str, field: Field, index: int) -> Any:
+def keys(dataset: Handle, indices: range) -> list[str]:
+    key = ffi.new("char[]", lib.STOKER_KEY_SIZE)
+
+    def read(index: int) -> str:
+        call(lib.stoker_dataset_key, dataset.pointer, index, key, len(key))
+        return text(key)
+
+    return reading(dataset, lambda: list(map(read, indices)))
+
+
+def _stored(dataset: Handle, name: str, index: int) -> Any:
     out = ffi.new("stoker_tensor **")
     call(lib.stoker_dataset_value, dataset.pointer, _arguments.c_text("field", name), index, out)
-    if not out[0]:
+    return _tensor.adopt(out[0]) if out[0] else None
+
+
+def one(dataset: Handle, name: str, field: Field, index: int) -> Any:
+    value = reading(dataset, lambda: _stored(dataset, name, index))
+    if value is None:
         return None
-    value = _tensor.adopt(out[0])
     if field.kind == "classes":
         multi_hot = np.zeros(len(field.classes), np.float32)
         multi_hot[value] = 1
@@ -35,7 +50,8 @@ def every(dataset: Handle, name: str, field: Field) -> Any:
     if field.kind in ("class", "integer"):
         numbers = np.empty(size, np.int64)
         room, c_name = ffi.from_buffer("int64_t[]", numbers), _arguments.c_text("field", name)
-        call(lib.stoker_dataset_integers, dataset.pointer, c_name, 0, size, room)
+        integers = lib.stoker_dataset_integers
+        reading(dataset, lambda: call(integers, dataset.pointer, c_name, 0, size, room))
         return numbers
     if field.kind not in ("array", "classes") or _fields.is_listed(field):
         return [one(dataset, name, field, index) for index in range(size)]

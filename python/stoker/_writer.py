@@ -4,7 +4,6 @@ import dataclasses
 import itertools
 import operator
 import os
-import tempfile
 import time
 from collections.abc import Container, Iterable, Mapping
 from typing import Any
@@ -13,6 +12,7 @@ from stoker import _arguments, _fields, _item_fields, _item_values
 from stoker._dataset import Dataset
 from stoker._errors import Error
 from stoker._fields import Field
+from stoker._hooks import Hooks
 from stoker._item_values import UnusableImageError
 from stoker._library import CData, call, default_options, failure, ffi, lib, pack_library, printable
 from stoker._progress import Progress
@@ -55,7 +55,7 @@ def _key(number: int, key: object) -> bytes:
 
 class _Writer:
     def __init__(
-        self, out: bytes, fields: Mapping[str, Field], stated: Container[str], options: CData
+        self, out: bytes, fields: Mapping[str, Field], stated: Container[str], hooks: Hooks
     ) -> None:
         self._library = pack_library()
         self._converters = {
@@ -64,8 +64,10 @@ class _Writer:
         kept: list[CData] = []
         made = ffi.new("stoker_writer **")
         structs = _fields.to_c(fields, kept)
-        call(self._library.stoker_writer_open, out, structs, len(fields), options, made)
-        self._pointer = ffi.gc(made[0], self._library.stoker_writer_close)
+        call(self._library.stoker_writer_open, out, structs, len(fields), hooks.options, made)
+        close = self._library.stoker_writer_close
+        # Closing may call the hooks, so they must last until then.
+        self._pointer = ffi.gc(made[0], lambda pointer, _hooks=hooks: close(pointer))
         self._error = ffi.new("stoker_error *")
 
     def add(self, number: int, item: dict[str, Any]) -> None:
@@ -101,10 +103,14 @@ class _Writer:
 
 def _size_of_file(image: object) -> tuple[int, int]:
     """Packs it alone, since only the packer reads every format."""
+    import tempfile  # slow to import, and seldom needed
+
     with tempfile.TemporaryDirectory() as folder:
         out = os.fsencode(os.path.join(folder, "image.stoker"))
         options = default_options("stoker_pack_options", pack_library())
-        writer = _Writer(out, {"image": Field("image", channels=3)}, (), options)
+        writer = _Writer(
+            out, {"image": Field("image", channels=3)}, (), Hooks(options, Progress(False))
+        )
         try:
             writer.add(0, {"image": image})
             writer.commit()
@@ -144,17 +150,12 @@ def _add_all(
         raise Error(f"there is nothing to pack: none of the {counts.skipped} items is usable")
 
 
-def _stored_bytes(out: bytes) -> int:
-    return sum(entry.stat().st_size for entry in os.scandir(out) if entry.name.endswith(b".shard"))
-
-
 def write(
     source: Any,
     out: bytes,
-    options: CData,
+    hooks: Hooks,
     stated: Mapping[str, str | Field] | None,
     classes: Iterable[str] | None,
-    progress: Progress,
 ) -> None:
     if isinstance(source, Mapping) or not (
         isinstance(source, Iterable) or hasattr(source, "__getitem__")
@@ -175,12 +176,14 @@ def write(
     fields = _item_fields.infer(first, stated, classes, getattr(source, "classes", None))
 
     rest = (_as_dict(number, item, second) for number, item in enumerate(items, 1))
-    bytes_before = _stored_bytes(out) if options.append and os.path.isdir(out) else 0
-    writer = _Writer(out, fields, stated or (), options)
+    hooks.shows_counts = False  # the library knows neither the total nor what was skipped
+    writer = _Writer(out, fields, stated or (), hooks)
     try:
-        _add_all(writer, itertools.chain([first], rest), options.strict, counts, progress)
+        _add_all(
+            writer, itertools.chain([first], rest), hooks.options.strict, counts, hooks.progress
+        )
         writer.commit()
     finally:
         writer.close()
-    counts.stored_bytes = _stored_bytes(out) - bytes_before
-    progress.update(counts)
+    counts.stored_bytes = hooks.stored_bytes
+    hooks.progress.update(counts)

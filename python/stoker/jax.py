@@ -9,7 +9,7 @@ import numpy as np
 
 import stoker
 from stoker import _arguments
-from stoker._adapter import Adapter, map_arrays
+from stoker._adapter import Adapter, has_rank, map_arrays
 from stoker._engine import Batch
 
 __all__ = ["Loader"]
@@ -23,6 +23,10 @@ def _copy_in(tensor: Any) -> Any:
     """
     shared = jax.dlpack.from_dlpack(tensor)
     return jnp.array(shared, copy=True).block_until_ready()
+
+
+def _process_share() -> dict[str, int]:
+    return {"rank": jax.process_index(), "world_size": jax.process_count()}
 
 
 def _narrowed(array: Any) -> Any:
@@ -94,7 +98,7 @@ class Loader(Adapter):
             options["pad"] = True  # a process with fewer batches would leave the others waiting
         super().__init__(dataset, options)
 
-        left_out = self._current().samples % batch_size
+        left_out = self._current()._samples() % batch_size
         is_training = options.get("shuffle") or options.get("weights") is not None
         if left_out and drop_last is None and not self._pads and not is_training:
             warnings.warn(
@@ -104,9 +108,7 @@ class Loader(Adapter):
             )
 
     def _placement(self) -> dict[str, Any]:
-        if {"rank", "world_size"} & self._options.keys():
-            return {}
-        return {"rank": jax.process_index(), "world_size": jax.process_count()}
+        return {} if has_rank(self._options) else _process_share()
 
     def _convert(self, batch: Batch, loader: stoker.Loader) -> Batch:
         rows = loader.batch_size

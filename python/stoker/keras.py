@@ -7,7 +7,7 @@ from typing import Any
 import keras
 
 from stoker import _arguments
-from stoker._adapter import checked_batch_function, map_arrays
+from stoker._adapter import checked_batch_function, has_rank, map_arrays
 from stoker._dataset import Dataset
 from stoker._engine import Batch
 from stoker._loader import Loader
@@ -37,7 +37,27 @@ def _gpu_importer() -> Callable[[Any], Any]:
 
 def _keras_shares_indices_out() -> bool:
     """Whether other processes ask for the other indices, so that all must agree on each."""
-    return getattr(keras.distribution.distribution(), "num_data_shards", 1) > 1
+    distribution = keras.distribution.distribution()
+    return getattr(distribution, "num_data_shards", 1) > 1 and distribution.auto_shard_dataset
+
+
+def _own_share() -> dict[str, int]:
+    """This process's rank and world size, if the records are Stoker's to share out."""
+    if _keras_shares_indices_out():
+        return {}
+    distribution = keras.distribution.distribution()
+    if hasattr(distribution, "num_data_shards"):  # processes that split a model need the same data
+        return {"rank": distribution.data_shard_id, "world_size": distribution.num_data_shards}
+    backend = keras.config.backend()
+    if backend == "torch":
+        from stoker.torch import _group_share
+
+        return _group_share()
+    if backend == "jax":
+        from stoker.jax import _process_share
+
+        return _process_share()
+    return {}
 
 
 class _Epoch:
@@ -48,7 +68,7 @@ class _Epoch:
         self.number = number
         self.requests = 0
         self.cursor = 0  # the index that next() gives
-        self._loader = loader
+        self.loader = loader
         self._stream = iter(loader)
         self._streamed = 0
         self._places: dict[int, int] = {}
@@ -58,11 +78,11 @@ class _Epoch:
         """`any_will_do` lets a new index have the next batch, which has been prefetched."""
         self.requests += 1
         if index in self._places:
-            return tuple(self._loader.batch(self._places[index]))
+            return tuple(self.loader.batch(self._places[index]))
         while self._streamed in self._taken:
             self._next()
         place = self._streamed if any_will_do or index in self._taken else index
-        batch = self._next() if place == self._streamed else self._loader.batch(place)
+        batch = self._next() if place == self._streamed else self.loader.batch(place)
         self._places[index] = place
         self._taken.add(place)
         return tuple(batch)
@@ -79,6 +99,9 @@ class PyDataset(keras.utils.PyDataset):
     Within an epoch an index always gives the same batch, and all the indices give each batch once.
     That is the loader's batch of that number, with one exception. `fit` asks in a random order
     that can't be foreseen, so from a shuffled data set it gets the batches as they are prefetched.
+
+    Each of PyTorch's ranks or JAX's processes gets its share, unless `rank` or `world_size` is
+    given, or a Keras distribution shares the indices out itself.
 
     Keras takes a batch's items as inputs, targets and sample weights. So where there are masks,
     `fields` is by default ("image", "mask"), without the label.
@@ -101,13 +124,31 @@ class PyDataset(keras.utils.PyDataset):
         dataset = dataset if isinstance(dataset, Dataset) else Dataset(dataset)
         if options.get("fields") is None and "mask" in dataset.fields:
             options["fields"] = ("image", "mask")  # Keras would take a label after it as a weight
-        self._loader = Loader(dataset, batch_size, **options)
+        if options.get("pad") is None:
+            options["pad"] = True  # every step synchronises, even in evaluate
+        self._options = options
+        self._share = self._find_share()
         self._lock = threading.RLock()  # TensorFlow asks from threads of its own
-        self._epoch = _Epoch(self._loader, 0)
+        self._epoch = _Epoch(Loader(dataset, batch_size, **options | self._share), 0)
         self._keras_is_asking = False
+        self._maker = threading.get_ident()
+        self._closed = False
+
+    def _find_share(self) -> dict[str, Any]:
+        return {} if has_rank(self._options) else _own_share()
+
+    def _current(self) -> Loader:
+        """A process group or a distribution may come after this is made. The epoch restarts."""
+        with self._lock:
+            # Keras keeps its distribution for each thread, so the others would find none.
+            may_change = threading.get_ident() == self._maker and not self._closed
+            if may_change and (share := self._find_share()) != self._share:
+                loader = Loader(self.dataset, self.batch_size, **self._options | share)
+                self._share, self._epoch = share, _Epoch(loader, self.epoch)
+            return self._epoch.loader
 
     def __len__(self) -> int:
-        return len(self._loader)
+        return len(self._current())
 
     def __getitem__(self, index: int) -> Any:
         index = _arguments.index(index, len(self), "batches")
@@ -141,27 +182,28 @@ class PyDataset(keras.utils.PyDataset):
     def set_epoch(self, epoch: int) -> None:
         """Goes to the start of an epoch, as `fit(initial_epoch=...)` needs."""
         with self._lock:
-            self._epoch = _Epoch(self._loader, epoch)
+            self._epoch = _Epoch(self._epoch.loader, epoch)
 
     def stats(self) -> Stats:
         """As `stoker.Loader.stats`. Printing it gives the verdict."""
-        return self._loader.stats()
+        return self._epoch.loader.stats()
 
     def preview(self, count: int = 16) -> Preview:
         """As `stoker.Loader.preview`."""
-        return self._loader.preview(count)
+        return self._current().preview(count)
 
     def close(self) -> None:
         """Stops the threads. Batches stay intact."""
-        self._loader.close()
+        self._closed = True
+        self._epoch.loader.close()
 
     @property
     def dataset(self) -> Dataset:
-        return self._loader.dataset
+        return self._epoch.loader.dataset
 
     @property
     def batch_size(self) -> int:
-        return self._loader.batch_size
+        return self._epoch.loader.batch_size
 
     # The rest are what scripts ask of flow_from_directory's iterator.
 
@@ -199,5 +241,3 @@ class PyDataset(keras.utils.PyDataset):
     def filenames(self) -> Sequence[str]:
         """Every record's source path, relative to the folder that was packed."""
         return self.dataset.keys
-
-    n, labels, filepaths = samples, classes, filenames

@@ -2,15 +2,16 @@
 
 import os
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from torch.utils import data
 
-from stoker import _arguments, _torch_arguments
-from stoker._adapter import Adapter, map_arrays
+from stoker import _arguments, _lightning, _torch_arguments
+from stoker._adapter import Adapter, has_rank, map_arrays
 from stoker._engine import Batch
 from stoker._loader import Loader
 
@@ -42,6 +43,12 @@ def _pinned(value: Any) -> Any:
     return value.pin_memory() if isinstance(value, torch.Tensor) and value.is_cpu else value
 
 
+def _group_share() -> dict[str, int]:
+    if not (torch.distributed.is_available() and torch.distributed.is_initialized()):
+        return {}
+    return {"rank": torch.distributed.get_rank(), "world_size": torch.distributed.get_world_size()}
+
+
 def _draw_seed(generator: torch.Generator | None) -> int:
     """Advances the generator, as DataLoader does, so that the next loader gets another seed."""
     device = "cpu" if generator is None else generator.device
@@ -60,7 +67,7 @@ class DataLoader(Adapter):
     the other settings of worker processes are ignored: `threads` and `prefetch` take their place.
 
     Args:
-        dataset: A `stoker.Dataset`, the path of one, or a `Subset` of one.
+        dataset: A `stoker.Dataset`, the path or URL of one, or a `Subset` of one.
         sampler: A DistributedSampler, RandomSampler, SequentialSampler or WeightedRandomSampler.
             Stoker draws as it would, though not in the same order.
         batch_sampler: A BatchSampler of one of those.
@@ -76,7 +83,7 @@ class DataLoader(Adapter):
         self,
         dataset: Any,
         batch_size: int = 1,
-        shuffle: bool | None = None,
+        shuffle: bool | Literal["blocks"] | None = None,
         sampler: Any = None,
         batch_sampler: Any = None,
         num_workers: int = 0,
@@ -107,7 +114,7 @@ class DataLoader(Adapter):
         self._running_in: int | None = None  # the process that has asked for batches
         self._followed = sampler if type(sampler) is data.DistributedSampler else None
 
-        known = {"batch_size": batch_size, "drop_last": drop_last, "layout": "NCHW"}
+        known: dict[str, Any] = {"batch_size": batch_size, "drop_last": drop_last, "layout": "NCHW"}
         if shuffle is not None:
             known["shuffle"] = shuffle
         if sampler is not None:
@@ -131,6 +138,17 @@ class DataLoader(Adapter):
         self._allow_cuda()
         return super().batch(index)
 
+    def state_dict(self) -> dict[str, Any]:
+        """The place after the last delivered batch, in plain JSON values. It resumes any rank."""
+        if _lightning.is_saving_within_step():
+            return self._latest()._state_before_batch()
+        return super().state_dict()
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Makes the next pass go on from a saved place, with the saved seed."""
+        super().load_state_dict(state)
+        _lightning.resume_epoch(self, state["epoch"], self._current()._batches_left(), len(self))
+
     def _allow_cuda(self) -> None:
         """Not before batches are wanted: a launcher may yet fork, or give each rank its GPU."""
         self._running_in = os.getpid()
@@ -148,10 +166,8 @@ class DataLoader(Adapter):
 
     def _placement(self) -> dict[str, Any]:
         placement = self._device_options()
-        in_group = torch.distributed.is_available() and torch.distributed.is_initialized()
-        if in_group and not {"rank", "world_size"} & self._options.keys():
-            placement["rank"] = torch.distributed.get_rank()
-            placement["world_size"] = torch.distributed.get_world_size()
+        if not has_rank(self._options):
+            placement |= _group_share()
         # Ranks must share a seed, and scripts often give each rank's generators their own.
         is_alone = (self._options | placement).get("world_size", 1) == 1
         if is_alone and "seed" not in self._options:
@@ -192,7 +208,7 @@ class _Sampler:
 
     def __len__(self) -> int:
         """This rank's samples in an epoch, with those that `drop_last` leaves out."""
-        return self._loader._current().samples
+        return self._loader._current()._samples()
 
 
 @dataclass(frozen=True)

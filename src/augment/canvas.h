@@ -53,6 +53,10 @@ static inline uint8_t *canvas_row(const canvas *canvas, int channel, int32_t y) 
 void canvas_put_pixels(const canvas *canvas, const dsp_kernels *dsp, int32_t first, int32_t count,
                        const uint8_t *planes, size_t stride);
 
+/* A batch is seldom in any near cache. Asking for its rows one at a time, between other work, hides
+ * the wait for memory. */
+void canvas_prefetch_row(const canvas *canvas, int32_t y);
+
 static inline void canvas_put_row(const canvas *canvas, const dsp_kernels *dsp, int32_t y,
                                   const uint8_t *planes, size_t stride) {
   canvas_put_pixels(canvas, dsp, y * canvas->width, canvas->width, planes, stride);

@@ -176,7 +176,8 @@ static inline uint32_t erased_element(const plan_erasing *erasing, int channel, 
     value += erasing->spread[channel] * normal_noise(erasing->key, pixel * MAX_CHANNELS + channel);
   if (erasing->scaled)
     return to_dtype(value, dtype);
-  uint8_t byte = (uint8_t)(int)value;
+  /* Processors disagree on what is too large for an int. All such floats are multiples of 256. */
+  uint8_t byte = __builtin_fabsf(value) < 0x1p31F ? (uint8_t)(int)value : 0;
   return table ? table[byte] : byte;
 }
 

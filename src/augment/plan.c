@@ -7,6 +7,7 @@
 #include "augment/geometry.h"
 #include "augment/outline.h"
 #include "augment/policy.h"
+#include "dsp/tile.h"
 
 enum { BOX_TRIES = 10 };
 
@@ -178,6 +179,7 @@ stoker_status plan_draw(plan *plan, const stoker_transform *transform, const pla
                 input->channels);
 
   geometry_begin(plan, input);
+  plan->reduction = 0;
   TRY(transform_check(transform, plan->ops[0].width, plan->ops[0].height,
                       input->is_mask ? 0 : input->channels, error));
   for (int i = 0; i < transform->step_count; i++) {
@@ -195,12 +197,21 @@ stoker_status plan_draw(plan *plan, const stoker_transform *transform, const pla
   return STOKER_OK;
 }
 
-static bool axis_is_whole(const axis_map *axis, uint32_t size) {
-  return !axis_is_resampled(axis) && !axis->mirror && axis->count == (int32_t)size;
+static bool may_reduce(const axis_map *axis, int reduction) {
+  return axis->filter != STOKER_FILTER_NEAREST && axis->size >> reduction >= axis->scaled;
 }
 
-bool plan_is_identity(const plan *plan) {
-  const plan_view *view = &plan->ops[0].view;
-  return plan->count == 1 && axis_is_whole(&view->x, plan->input.width) &&
-         axis_is_whole(&view->y, plan->input.height);
+static void reduce_axis(axis_map *axis, int reduction) {
+  int32_t half = 1 << reduction >> 1, end = (axis->start + axis->size + half) >> reduction;
+  axis->start = (axis->start + half) >> reduction;
+  axis->size = end - axis->start;
+}
+
+void plan_reduce(plan *plan) {
+  plan_view *view = &plan->ops[0].view;
+  while (plan->reduction < MOST_REDUCTION && may_reduce(&view->x, plan->reduction + 1) &&
+         may_reduce(&view->y, plan->reduction + 1))
+    plan->reduction++;
+  reduce_axis(&view->x, plan->reduction);
+  reduce_axis(&view->y, plan->reduction);
 }

@@ -66,6 +66,7 @@ typedef struct {
 typedef struct {
   int count;
   plan_input input;
+  int reduction; /* how often the decoder halves the stored image, before the first view */
   plan_op ops[MAX_STEP_OPS + 2];
 } plan;
 
@@ -73,6 +74,10 @@ typedef struct {
  * transform can't take this image with some key, or the image's column is malformed. */
 stoker_status plan_draw(plan *plan, const stoker_transform *transform, const plan_input *input,
                         uint64_t key, stoker_error *error);
+
+/* Has the decoder halve the image for as long as the first view still doesn't enlarge it. The
+ * view's edges move to the nearest whole pixels that remain. */
+void plan_reduce(plan *plan);
 
 static inline const plan_op *plan_last(const plan *plan) {
   return &plan->ops[plan->count - 1];
@@ -90,9 +95,6 @@ static inline int plan_before_erasings(const plan *plan) {
     count--;
   return count;
 }
-
-/* Whether the sample is the whole stored image, unchanged. */
-bool plan_is_identity(const plan *plan);
 
 static inline bool view_resamples(const plan_view *view) {
   return axis_is_resampled(&view->x) || axis_is_resampled(&view->y);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#ifdef STOKER_HAS_AVX2
+#ifdef __x86_64__
 #include <cpuid.h>
 #endif
 
@@ -15,18 +15,38 @@
 
 static cpu_level best_level = CPU_SCALAR;
 
-static void detect_level(void) {
-  const char *forced = getenv("STOKER_CPU");
-  if (forced && strcmp(forced, "scalar") == 0)
-    return;
-#ifdef STOKER_HAS_AVX2
+static const char *const level_names[CPU_LEVELS] = {
+    "scalar",
+#ifdef __x86_64__
+    "avx2",
+    "avx512",
+#elif defined(__aarch64__)
+    "neon",
+#endif
+};
+
+static cpu_level processor_level(void) {
+#ifdef __x86_64__
   /* Every processor with AVX2 has the other three, but a virtual machine may hide them. */
   unsigned unused, features = 0;
   __get_cpuid(1, &unused, &unused, &features, &unused);
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-      __builtin_cpu_supports("bmi2") && (features & bit_F16C))
-    best_level = CPU_AVX2;
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+      !__builtin_cpu_supports("bmi2") || !(features & bit_F16C))
+    return CPU_SCALAR;
+  if (!__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512dq") ||
+      !__builtin_cpu_supports("avx512vl") || !__builtin_cpu_supports("avx512vbmi") ||
+      !__builtin_cpu_supports("avx512vbmi2") || !__builtin_cpu_supports("avx512vnni") ||
+      !__builtin_cpu_supports("gfni"))
+    return CPU_AVX2;
 #endif
+  return CPU_LEVELS - 1;
+}
+
+static void detect_level(void) {
+  const char *forced = getenv("STOKER_CPU");
+  cpu_level most = processor_level();
+  while (best_level < most && !(forced && strcmp(forced, level_names[best_level]) == 0))
+    best_level++;
 }
 
 cpu_level cpu_best_level(void) {
@@ -36,7 +56,7 @@ cpu_level cpu_best_level(void) {
 }
 
 const char *cpu_level_name(cpu_level level) {
-  return level == CPU_AVX2 ? "avx2" : "scalar";
+  return level_names[level];
 }
 
 /* Gives the first or second number in a file, or 0. */

@@ -2,9 +2,19 @@
 #ifndef STOKER_BASE_CPU_H
 #define STOKER_BASE_CPU_H
 
-typedef enum { CPU_SCALAR, CPU_AVX2 } cpu_level;
+/* A processor that has a level has those below it. */
+typedef enum {
+  CPU_SCALAR,
+#ifdef __x86_64__
+  CPU_AVX2,
+  CPU_AVX512, /* as from Ice Lake and Zen 4 on */
+#elif defined(__aarch64__)
+  CPU_NEON, /* which every such processor has */
+#endif
+  CPU_LEVELS
+} cpu_level;
 
-/* The best level that the processor has, or CPU_SCALAR with STOKER_CPU=scalar. */
+/* The best level that the processor has, or a lower one that STOKER_CPU names. */
 cpu_level cpu_best_level(void);
 
 const char *cpu_level_name(cpu_level level);

@@ -6,7 +6,7 @@
 #include "base/cpu.h"
 
 uint64_t hash_bytes(const void *data, size_t size, uint64_t seed) {
-#ifdef STOKER_HAS_AVX2
+#ifdef __x86_64__
   if (cpu_best_level() >= CPU_AVX2)
     return hash_bytes_avx2(data, size, seed);
 #endif

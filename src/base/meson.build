@@ -2,6 +2,11 @@
 xxhash = dependency('libxxhash').partial_dependency(compile_args: true, includes: true)
 base_needs = [dependency('threads'), cc.find_library('m'), xxhash]
 
+avx512_args = [avx2_args, '-mgfni']
+foreach part : ['f', 'bw', 'dq', 'vl', 'vbmi', 'vbmi2', 'vnni']
+  avx512_args += '-mavx512' + part
+endforeach
+
 base_avx2 = []
 if has_avx2
   base_avx2 = static_library(

@@ -72,10 +72,11 @@ static stoker_status start_png(image_decoder *decoder, const image_info *info,
 static stoker_status start_jpeg(image_decoder *decoder, const section *data, const image_info *info,
                                 int *planes, stoker_error *error) {
   rect crop = decoder->crop;
-  int own;
+  int own, reduction = decoder->request.reduction;
   TRY(info->codec == CODEC_TILES
-          ? tiles_decoder_start(&decoder->tiles, data, info, crop, &own, error)
-          : jpeg_decoder_start(&decoder->jpeg, joined_file(decoder), info, crop, &own, error));
+          ? tiles_decoder_start(&decoder->tiles, data, info, crop, reduction, &own, error)
+          : jpeg_decoder_start(&decoder->jpeg, joined_file(decoder), info, crop, reduction, &own,
+                               error));
   *planes = request_planes(&decoder->request, own == COLOURS);
   decoder->jpeg_planes = *planes == own ? 0 : own;
   return buffer_reserve(&decoder->line, decoder->jpeg_planes * row_stride(crop.width), error);

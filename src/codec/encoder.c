@@ -56,11 +56,6 @@ size_t image_value_memory(const stoker_value *value, bool is_mask) {
   return memory;
 }
 
-size_t image_encode_memory(byte_span file) {
-  stoker_value value = value_of_file(file);
-  return image_value_memory(&value, false);
-}
-
 static encoding begin(image_encoder *encoder, record_builder *record, uint16_t field,
                       image_info *info) {
   encoder->peak = 0;
@@ -130,13 +125,6 @@ stoker_status image_encode_value(image_encoder *encoder, const stoker_value *val
                                  image_info *info, stoker_error *error) {
   encoding job = begin(encoder, record, field, info);
   return end(encoder, &job, encode_image(&encoder->rows, value, how, &job, error));
-}
-
-stoker_status image_encode(image_encoder *encoder, byte_span file, stoker_store how,
-                           record_builder *record, uint16_t field, image_info *info,
-                           stoker_error *error) {
-  stoker_value value = value_of_file(file);
-  return image_encode_value(encoder, &value, how, record, field, info, error);
 }
 
 /* A mask becomes pixels however it grows: a PNG of one is tiny, and takes far longer to decode. */

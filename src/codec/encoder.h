@@ -13,16 +13,9 @@ typedef struct image_encoder image_encoder;
 image_encoder *image_encoder_create(void);
 void image_encoder_destroy(image_encoder *encoder);
 
-/* About the most memory that encoding the file will take, from its header alone. */
-size_t image_encode_memory(byte_span file);
-
-/* Checks that the whole file decodes, adds its sections to `record`, and gives its column. */
-stoker_status image_encode(image_encoder *encoder, byte_span file, stoker_store how,
-                           record_builder *record, uint16_t field, image_info *info,
-                           stoker_error *error);
-
-/* The same for a file or for pixels. Pixels whose numbers don't fit together give
- * STOKER_ERROR_ARGUMENT. After any failure, `record` is as it was. */
+/* Checks that the whole file decodes, or that the pixels' numbers fit together, which if not gives
+ * STOKER_ERROR_ARGUMENT. Adds its sections to `record`, and gives its column. After any failure,
+ * `record` is as it was. */
 stoker_status image_encode_value(image_encoder *encoder, const stoker_value *value,
                                  stoker_store how, record_builder *record, uint16_t field,
                                  image_info *info, stoker_error *error);
@@ -41,7 +34,7 @@ stoker_status mask_encode_value(image_encoder *encoder, const stoker_value *valu
                                 const mask_target *target, record_builder *record, uint16_t field,
                                 image_info *info, stoker_error *error);
 
-/* About the most memory that encoding the value will take. */
+/* About the most memory that encoding the value will take, from a file's header alone. */
 size_t image_value_memory(const stoker_value *value, bool is_mask);
 
 #endif

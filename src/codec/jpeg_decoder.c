@@ -62,19 +62,21 @@ stoker_status jpeg_decoder_begin(jpeg_decoder *decoder, rect crop, stoker_error 
   decoder->margin = crop.x;
   decoder->width = crop.width;
 
-  /* The blocks of an incomplete file are smoothed by their neighbours, which a crop would hide. */
-  if (jpeg_reader_is_complete(reader))
+  /* The blocks of an incomplete file are smoothed by their neighbours, which a crop would hide.
+   * And of a scaled image, the library crops some samplings wrongly. */
+  if (jpeg_reader_is_complete(reader) && reader->jpeg.scale_denom == 1)
     TRY(choose_columns(decoder, crop, error));
   return crop.y > 0 ? skip_lines(reader, crop.y, error) : STOKER_OK;
 }
 
 stoker_status jpeg_decoder_start(jpeg_decoder *decoder, byte_span file, const image_info *info,
-                                 rect crop, int *planes, stoker_error *error) {
+                                 rect crop, int reduction, int *planes, stoker_error *error) {
   const struct jpeg_decompress_struct *jpeg = &decoder->reader.jpeg;
   TRY(jpeg_reader_open(&decoder->reader, file, STOKER_ERROR_CORRUPT, error));
   if (jpeg->image_width != info->width || jpeg->image_height != info->height)
     return FAIL(error, STOKER_ERROR_CORRUPT, "the JPEG's size is not the record's");
   *planes = jpeg->num_components == 1 ? 1 : 3;
+  decoder->reader.jpeg.scale_denom = 1 << reduction;
   return jpeg_decoder_begin(decoder, crop, error);
 }
 

@@ -15,7 +15,7 @@ typedef struct {
 
 /* `file` must stay while rows are read. */
 stoker_status jpeg_decoder_start(jpeg_decoder *decoder, byte_span file, const image_info *info,
-                                 rect crop, int *planes, stoker_error *error);
+                                 rect crop, int reduction, int *planes, stoker_error *error);
 
 /* In place of that, once `reader` is open. */
 stoker_status jpeg_decoder_begin(jpeg_decoder *decoder, rect crop, stoker_error *error);

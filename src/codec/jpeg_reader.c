@@ -1,5 +1,7 @@
 #include "codec/jpeg_reader.h"
 
+#include <limits.h>
+
 #include "codec/bounds.h"
 #include "codec/jpeg_segments.h"
 
@@ -25,11 +27,14 @@ static void skip_bytes(j_decompress_ptr jpeg, long count) {
   jpeg->src->bytes_in_buffer -= skipped;
 }
 
+static stoker_status refuse_scans(stoker_status refusal, stoker_error *error) {
+  return FAIL(error, refusal, "the JPEG has over %d scans. Encode it again", MOST_SCANS);
+}
+
 static void limit_scans(j_common_ptr jpeg) {
   jpeg_trap *trap = jpeg_trap_of(jpeg);
   if (((j_decompress_ptr)jpeg)->input_scan_number > MOST_SCANS)
-    jpeg_trap_raise(trap, FAIL(trap->error, trap->refusal,
-                               "the JPEG has over %d scans. Encode it again", MOST_SCANS));
+    jpeg_trap_raise(trap, refuse_scans(trap->refusal, trap->error));
 }
 
 /* Versions of the library differ in which of these they read, so they are refused beforehand. */
@@ -60,6 +65,22 @@ static stoker_status read_header(jpeg_reader *reader, stoker_error *error) {
   return STOKER_OK;
 }
 
+/* A file of several scans takes memory for all its blocks, and a pass over them for each scan. So
+ * what is bound to fail is refused beforehand. */
+static stoker_status check_scans(const struct jpeg_decompress_struct *jpeg, byte_span file,
+                                 stoker_status refusal, stoker_error *error) {
+  /* Huffman coding takes a bit or more for each DC value. */
+  const jpeg_component_info *first = jpeg->cur_comp_info[0];
+  if (!jpeg->arith_code && (!jpeg->progressive_mode || jpeg->Ss == 0) &&
+      (size_t)first->width_in_blocks * first->height_in_blocks / CHAR_BIT > file.size)
+    return FAIL(error, refusal, "the JPEG is truncated");
+  int scans = 0;
+  for (jpeg_segment segment; jpeg_next_segment(&file, &segment);)
+    if (segment.marker == MARKER_SOS && ++scans > MOST_SCANS)
+      return refuse_scans(refusal, error);
+  return STOKER_OK;
+}
+
 stoker_status jpeg_reader_open(jpeg_reader *reader, byte_span file, stoker_status refusal,
                                stoker_error *error) {
   /* A decompressor that was used before would lend its tables to a file that has none. */
@@ -79,7 +100,8 @@ stoker_status jpeg_reader_open(jpeg_reader *reader, byte_span file, stoker_statu
   if (reader->jpeg.jpeg_color_space == JCS_UNKNOWN)
     return FAIL(error, refusal, "a JPEG with %d components is not supported",
                 reader->jpeg.num_components);
-  return check_image_size(reader->jpeg.image_width, reader->jpeg.image_height, refusal, error);
+  TRY(check_image_size(reader->jpeg.image_width, reader->jpeg.image_height, refusal, error));
+  return reader->blocks.windowed ? STOKER_OK : check_scans(&reader->jpeg, file, refusal, error);
 }
 
 static void consume(j_decompress_ptr jpeg) {
@@ -141,21 +163,31 @@ bool jpeg_reader_is_complete(const jpeg_reader *reader) {
   return true;
 }
 
-stoker_status jpeg_reader_check_end(jpeg_reader *reader, stoker_error *error) {
+/* An arithmetic decoder takes missing bytes for zeros, so only the marker shows its end. */
+static bool needs_end_marker(const jpeg_reader *reader) {
+  return reader->jpeg.arith_code || !jpeg_reader_is_complete(reader);
+}
+
+static stoker_status check_end(jpeg_reader *reader, bool needs_marker, stoker_error *error) {
   JPEG_GUARD(&reader->trap, error);
-  /* An arithmetic decoder takes missing bytes for zeros, so only the marker shows its end. */
-  if (reader->trap.ran_out && (reader->jpeg.arith_code || !jpeg_reader_is_complete(reader)))
+  if (reader->trap.ran_out && needs_marker)
     jpeg_trap_raise_truncated(&reader->trap);
   return STOKER_OK;
 }
 
+stoker_status jpeg_reader_check_end(jpeg_reader *reader, stoker_error *error) {
+  return check_end(reader, needs_end_marker(reader), error);
+}
+
 stoker_status jpeg_reader_finish(jpeg_reader *reader, stoker_error *error) {
   TRY(jpeg_reader_advance(reader, reader->jpeg.image_height, error));
+  /* The library takes in a second frame header before it refuses it, so this must be asked now. */
+  bool needs_marker = needs_end_marker(reader);
   /* What follows a file's only scan can't harm its pixels, and the decoder never reads it. */
   if (reader->blocks.windowed && read_later_segments(reader, NULL) != STOKER_OK)
     reader->irregular = true;
   reader->irregular |= reader->trap.scans_at_odds;
-  return jpeg_reader_check_end(reader, error);
+  return check_end(reader, needs_marker, error);
 }
 
 void jpeg_reader_close(jpeg_reader *reader) {

@@ -4,7 +4,8 @@
 #include "codec/jpeg_output.h"
 #include "codec/jpeg_segments.h"
 #include "codec/restoring.h"
-#include "codec/tiles_cursor.h"
+#include "codec/tiles_layout.h"
+#include "dsp/dsp.h"
 
 typedef struct {
   struct jpeg_compress_struct jpeg;
@@ -116,16 +117,17 @@ static void request_arrays(jpeg_writer *writer) {
 
 /* ---- The coefficients ---- */
 
-static bool copy_tile_row(jpeg_writer *writer, tiles_cursor *cursor, tile_row row,
+static bool copy_tile_row(jpeg_writer *writer, tile_cursor *cursor, tile_row row,
                           const tile_values *ones) {
   JBLOCKARRAY blocks = writer->jpeg.mem->access_virt_barray((j_common_ptr)&writer->jpeg,
                                                             writer->arrays[row.component],
                                                             row.y * BLOCKS_DOWN, BLOCKS_DOWN, TRUE);
   for (int32_t x = 0; x < writer->layout.components[row.component].tiles_across; x++) {
     tile_values values;
-    int pairs = tiles_cursor_unpack(cursor, dsp_best(), row.first_tile + x, ones, &values);
-    if (!pairs)
+    const uint8_t *tile = tile_cursor_seek(cursor, row.first_tile + x);
+    if (!tile || !tile_cursor_pass(cursor, dsp_best()->unpack_tile(&values, tile, ones)))
       return false;
+    int pairs = tile_pairs(tile);
     for (int i = 0; i < TILE_BLOCKS; i++) {
       JCOEF *block = blocks[i / BLOCKS_ACROSS][x * BLOCKS_ACROSS + i % BLOCKS_ACROSS];
       for (int k = 0; k < 2 * pairs; k++)
@@ -144,7 +146,7 @@ static stoker_status copy_bands(jpeg_writer *writer, stoker_error *error) {
     byte_span chunk;
     TRY(section_chunk(&writer->data, b, writer->layout.band_count - 1, &chunk, error));
     tiles_band band = tiles_band_at(&writer->layout, b);
-    tiles_cursor cursor = tiles_cursor_start(chunk, &band);
+    tile_cursor cursor = tile_cursor_start(chunk, band.group_count);
     for (int i = 0; i < band.row_count; i++)
       if (!copy_tile_row(writer, &cursor, band.rows[i], &ones))
         return tiles_fail_band(b, error);

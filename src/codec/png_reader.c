@@ -1,6 +1,10 @@
 #include "codec/png_reader.h"
 
+#include <limits.h>
+
 #include "codec/bounds.h"
+
+enum { DEFLATE_BEST_RATIO = 1032 }; /* a match of 258 bytes in two bits */
 
 static void read_bytes(png_structp png, png_bytep to, size_t size) {
   png_reader *reader = png_get_io_ptr(png);
@@ -69,7 +73,13 @@ stoker_status png_reader_open(png_reader *reader, byte_span file, stoker_status 
   png_structp png = reader->trap.png; /* asking it for what it has read can't fail */
   read_format(png, reader->trap.header, &reader->format);
   reader->interlaced = png_get_interlace_type(png, reader->trap.header) != PNG_INTERLACE_NONE;
-  return check_image_size(reader->format.width, reader->format.height, refusal, error);
+  const pixel_format *format = &reader->format;
+  TRY(check_image_size(format->width, format->height, refusal, error));
+  /* Memory may be taken for all of the image, so a size that the file can't back is refused now. */
+  uint64_t bits = (uint64_t)format->width * format->height * format->channels * format->bits;
+  if (bits / CHAR_BIT / DEFLATE_BEST_RATIO > file.size)
+    return FAIL(error, refusal, "the PNG is truncated");
+  return STOKER_OK;
 }
 
 static void read_all_passes(png_reader *reader, int passes) {

@@ -16,6 +16,9 @@ typedef struct {
   /* The 16-bit samples of colour that become 0 and 255. Unless `value_min` is the smaller, samples
    * keep their high byte, as alpha always does. */
   int32_t value_min, value_max;
+  /* Of tiles and JPEGs alone: how often the IDCT halves the image, rounding its size up. The crop
+   * is then one of the smaller image. */
+  int reduction;
 } pixel_request;
 
 #endif

@@ -30,7 +30,7 @@ INLINED void split_dense(const sample_row *row, uint8_t *planes, size_t stride) 
     split_by(MOST_CHANNELS, planes, planes + stride, planes + 2 * stride, row->data, row->width);
 }
 
-#ifdef STOKER_HAS_AVX2
+#ifdef __x86_64__
 /* Plain x86-64 has no shuffle of bytes. */
 __attribute__((target("avx2"))) static void split_dense_avx2(const sample_row *row, uint8_t *planes,
                                                              size_t stride) {
@@ -44,8 +44,8 @@ static bool is_dense_colour(const sample_row *row) {
 }
 
 static void split_colours(const sample_row *row, uint8_t *planes, size_t stride) {
-#ifdef STOKER_HAS_AVX2
-  if (cpu_best_level() == CPU_AVX2) {
+#ifdef __x86_64__
+  if (cpu_best_level() >= CPU_AVX2) {
     split_dense_avx2(row, planes, stride);
     return;
   }

@@ -1,5 +1,7 @@
 #include "codec/source_rows.h"
 
+#include <errno.h>
+
 #include "codec/bounds.h"
 #include "codec/files/files.h"
 #include "codec/jpeg_segments.h"
@@ -14,7 +16,16 @@ static stoker_status read_whole(source_rows *rows, read_mode mode, stoker_error 
                                                              [SOURCE_BMP] = read_bmp,
                                                              [SOURCE_GIF] = read_gif,
                                                              [SOURCE_PNM] = read_pnm};
-  return readers[rows->source](rows->bytes, mode, &rows->image, error);
+  /* After a failed allocation these libraries blame the file, which would then be left out, or go
+   * on without a tag. An allocation that succeeds may set ENOMEM too, so that alone is no failure.
+   */
+  stoker_status status;
+  int attempts = 0;
+  do {
+    errno = 0;
+    status = readers[rows->source](rows->bytes, mode, &rows->image, error);
+  } while (errno == ENOMEM && status != STOKER_ERROR_MEMORY && ++attempts < 2);
+  return status != STOKER_OK && errno == ENOMEM ? FAIL_MEMORY(error) : status;
 }
 
 static stoker_status open_pixels(source_rows *rows, const stoker_value *value,

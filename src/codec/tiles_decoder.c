@@ -1,9 +1,9 @@
 #include "codec/tiles_decoder.h"
 
-#include "codec/tiles_cursor.h"
+_Static_assert(TILE_MAX_SIZE + TILE_SLACK <= CHUNK_SLACK, "a tile is checked after it is read");
 
 /* Room before a row for the repeated edge sample, which keeps tiles aligned. */
-enum { LEFT_MARGIN = 32 };
+enum { LEFT_MARGIN = 64 };
 
 static size_t plane_size(const tiles_plane *plane) {
   return LEFT_MARGIN + (plane->band_height + 1) * plane->stride;
@@ -17,10 +17,12 @@ static stoker_status place_planes(tiles_decoder *decoder, stoker_error *error) {
   for (int c = 0; c < layout->component_count; c++) {
     tiles_plane *plane = &decoder->planes[c];
     rect needed = plane->needed = tiles_samples_under(layout, c, decoder->crop);
-    plane->first_tile = needed.x / TILE_WIDTH;
-    plane->tile_count = (needed.x + needed.width - 1) / TILE_WIDTH - plane->first_tile + 1;
-    plane->band_height = TILE_HEIGHT * (c ? 1 : layout->step_y);
-    plane->stride = row_stride(plane->tile_count * TILE_WIDTH);
+    int32_t tile_width = TILE_WIDTH >> plane->reduction;
+    plane->first_tile = needed.x / tile_width;
+    plane->left = plane->first_tile * tile_width;
+    plane->tile_count = (needed.x + needed.width - 1) / tile_width - plane->first_tile + 1;
+    plane->band_height = (TILE_HEIGHT >> plane->reduction) * (c ? 1 : decoder->stored.step_y);
+    plane->stride = row_stride(plane->tile_count * tile_width);
     size += sizeof *plane->scale + plane_size(plane);
   }
   TRY(buffer_reserve(&decoder->memory, size, error));
@@ -28,63 +30,76 @@ static stoker_status place_planes(tiles_decoder *decoder, stoker_error *error) {
   uint8_t *next = decoder->memory.data;
   for (int c = 0; c < layout->component_count; c++) {
     tiles_plane *plane = &decoder->planes[c];
-    plane->scale = (tile_values *)next;
+    plane->scale = (tile_scale *)next;
     next += sizeof *plane->scale;
     plane->samples = next + LEFT_MARGIN + plane->stride;
     next += plane_size(plane);
-    for (int k = 0; k < TILE_COEFFICIENTS; k++) {
-      int16_t step = (int16_t)layout->components[c].quant[k];
-      for (int lane = 0; lane < TILE_BLOCKS; lane++)
-        plane->scale->at[k][lane] = step;
-    }
+    decoder->dsp->scale_tiles(plane->scale, layout->components[c].quant);
   }
   decoder->upsampled[0] = next;
   decoder->upsampled[1] = next + upsampled_size;
   return STOKER_OK;
 }
 
+/* It has one row of tiles in each band, and reaches at least as far as luma. */
+static const tiles_plane *last_plane(const tiles_decoder *decoder) {
+  return &decoder->planes[decoder->layout.component_count - 1];
+}
+
 stoker_status tiles_decoder_start(tiles_decoder *decoder, const section *data,
-                                  const image_info *info, rect crop, int *planes,
+                                  const image_info *info, rect crop, int reduction, int *planes,
                                   stoker_error *error) {
-  TRY(tiles_read_layout(&decoder->layout, info, data, error));
+  TRY(tiles_read_layout(&decoder->stored, info, data, error));
+  decoder->layout = decoder->stored;
+  decoder->planes[0].reduction = reduction;
+  decoder->planes[1].reduction = decoder->planes[2].reduction =
+      tiles_reduce(&decoder->layout, reduction);
   decoder->dsp = dsp_best();
+  if (!decoder->room.data) {
+    TRY(buffer_reserve(&decoder->room, sizeof(tile_room), error));
+    tile_room_init((tile_room *)decoder->room.data);
+  }
   decoder->data = *data;
   decoder->smooth_x = tiles_smooth_x(&decoder->layout);
   decoder->smooth_y = tiles_smooth_y(&decoder->layout);
   decoder->crop = crop;
   decoder->y = crop.y;
-  tiles_bands_under(&decoder->layout, crop, &decoder->band, &decoder->last_band);
-  decoder->band--;
   *planes = decoder->layout.component_count;
-  return place_planes(decoder, error);
+  TRY(place_planes(decoder, error));
+  int32_t first_band;
+  tiles_bands_under(&decoder->layout, crop, last_plane(decoder)->band_height, &first_band,
+                    &decoder->last_band);
+  decoder->band = first_band - 1;
+  return STOKER_OK;
 }
 
 /* Interpolation takes the last real sample for the one beyond it, never the block's padding. */
 static void repeat_edges(const tiles_plane *plane, const tiles_component *component) {
-  int32_t end = component->width - plane->first_tile * TILE_WIDTH;
+  int32_t end = component->width - plane->left;
   uint8_t *row = plane->samples;
-  for (int y = 0; y < TILE_HEIGHT; y++, row += plane->stride) {
+  for (int y = 0; y < plane->band_height; y++, row += plane->stride) {
     row[-1] = row[0];
-    if (end <= plane->tile_count * TILE_WIDTH)
+    if (end <= plane->tile_count * TILE_WIDTH >> plane->reduction)
       row[end] = row[end - 1];
   }
 }
 
-static bool decode_tile_row(const tiles_decoder *decoder, tiles_cursor *cursor, tile_row row) {
+static bool decode_tile_row(const tiles_decoder *decoder, tile_cursor *cursor, tile_row row) {
   const tiles_plane *plane = &decoder->planes[row.component];
-  int32_t top = row.y * TILE_HEIGHT;
-  if (top + TILE_HEIGHT <= plane->needed.y || top >= plane->needed.y + plane->needed.height)
+  int32_t height = TILE_HEIGHT >> plane->reduction, top = row.y * height;
+  if (top + height <= plane->needed.y || top >= plane->needed.y + plane->needed.height)
     return true;
 
-  uint8_t *out = plane->samples + (top - decoder->band * plane->band_height) * plane->stride;
-  int32_t first = row.first_tile + plane->first_tile;
-  for (int32_t tile = first; tile < first + plane->tile_count; tile++, out += TILE_WIDTH) {
-    tile_values values;
-    int pairs = tiles_cursor_unpack(cursor, decoder->dsp, tile, plane->scale, &values);
-    if (!pairs)
-      return false;
-    decoder->dsp->idct_tile(out, plane->stride, &values, pairs);
-  }
+  tile_run run = {.first = row.first_tile + plane->first_tile,
+                  .count = plane->tile_count,
+                  .reduction = plane->reduction,
+                  .scale = plane->scale,
+                  .room = (tile_room *)decoder->room.data,
+                  .out =
+                      plane->samples + (top - decoder->band * plane->band_height) * plane->stride,
+                  .stride = plane->stride};
+  if (!decoder->dsp->decode_tiles(decoder->dsp, &run, cursor))
+    return false;
   if (row.component && decoder->smooth_x)
     repeat_edges(plane, &decoder->layout.components[row.component]);
   return true;
@@ -94,14 +109,14 @@ static stoker_status decode_next_band(tiles_decoder *decoder, stoker_error *erro
   /* The rows on both sides of a band's edge need chroma from the other side. */
   for (int c = 0; decoder->smooth_y && c < decoder->layout.component_count; c++) {
     const tiles_plane *plane = &decoder->planes[c];
-    uint8_t *before = plane->samples - LEFT_MARGIN - plane->stride;
+    uint8_t *before = plane->samples - plane->stride - 1;
     memcpy(before, before + plane->band_height * plane->stride, plane->stride);
   }
 
   byte_span chunk;
   TRY(section_chunk(&decoder->data, ++decoder->band, decoder->last_band, &chunk, error));
-  tiles_band band = tiles_band_at(&decoder->layout, decoder->band);
-  tiles_cursor cursor = tiles_cursor_start(chunk, &band);
+  tiles_band band = tiles_band_at(&decoder->stored, decoder->band);
+  tile_cursor cursor = tile_cursor_start(chunk, band.group_count);
   for (int i = 0; i < band.row_count; i++)
     if (!decode_tile_row(decoder, &cursor, band.rows[i]))
       return tiles_fail_band(decoder->band, error);
@@ -111,7 +126,7 @@ static stoker_status decode_next_band(tiles_decoder *decoder, stoker_error *erro
 static const uint8_t *sample_at(const tiles_decoder *decoder, int c, int32_t x, int32_t y) {
   const tiles_plane *plane = &decoder->planes[c];
   return plane->samples + (y - decoder->band * plane->band_height) * (ptrdiff_t)plane->stride +
-         (x - plane->first_tile * TILE_WIDTH);
+         (x - plane->left);
 }
 
 /* The chroma of each pixel in the current row, from the nearer and the farther row of samples. */
@@ -143,7 +158,7 @@ stoker_status tiles_decoder_row(tiles_decoder *decoder, uint8_t *row, size_t pla
   int32_t y = decoder->y, near_y = y >> (layout->step_y - 1), far_y = near_y;
   if (decoder->smooth_y)
     far_y = clamp(near_y + (y % 2 ? 1 : -1), 0, layout->components[1].height - 1);
-  while (decoder->band < MAX(near_y, far_y) / TILE_HEIGHT)
+  while (MAX(near_y, far_y) >= (decoder->band + 1) * last_plane(decoder)->band_height)
     TRY(decode_next_band(decoder, error));
 
   const uint8_t *luma = sample_at(decoder, 0, decoder->crop.x, y);
@@ -158,4 +173,5 @@ stoker_status tiles_decoder_row(tiles_decoder *decoder, uint8_t *row, size_t pla
 
 void tiles_decoder_free(tiles_decoder *decoder) {
   buffer_free(&decoder->memory);
+  buffer_free(&decoder->room);
 }

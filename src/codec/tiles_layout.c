@@ -16,6 +16,7 @@ bool tiles_layout_init(tiles_layout *layout, int32_t width, int32_t height, int 
   layout->component_count = component_count;
   layout->step_x = step_x;
   layout->step_y = step_y;
+  layout->repeats_chroma = false;
   layout->band_count = (int32_t)divide_up(height, TILE_HEIGHT * step_y);
   for (int c = 0; c < component_count; c++) {
     tiles_component *component = &layout->components[c];
@@ -86,7 +87,8 @@ stoker_status tiles_read_layout(tiles_layout *layout, const image_info *info, co
 }
 
 tiles_band tiles_band_at(const tiles_layout *layout, int32_t band) {
-  tiles_band found = {0};
+  tiles_band found;
+  found.row_count = found.tile_count = 0;
   for (int c = 0; c < layout->component_count; c++) {
     const tiles_component *component = &layout->components[c];
     int rows = c ? 1 : layout->step_y;
@@ -100,12 +102,27 @@ tiles_band tiles_band_at(const tiles_layout *layout, int32_t band) {
   return found;
 }
 
+/* As libjpeg-turbo has it: chroma that is half size both ways is halved once less, in place of
+ * being upsampled, and single samples are not interpolated. */
+int tiles_reduce(tiles_layout *layout, int reduction) {
+  if (!reduction)
+    return 0;
+  const tiles_component *luma = &layout->components[0];
+  bool keeps = layout->step_x == 2 && layout->step_y == 2;
+  tiles_layout_init(layout, (int32_t)divide_up(luma->width, 1 << reduction),
+                    (int32_t)divide_up(luma->height, 1 << reduction), layout->component_count,
+                    layout->step_x >> keeps, layout->step_y >> keeps);
+  layout->repeats_chroma = reduction == MOST_REDUCTION;
+  return reduction - keeps;
+}
+
 bool tiles_smooth_x(const tiles_layout *layout) {
-  return layout->step_x == 2 && layout->components[1].width > 2;
+  return !layout->repeats_chroma && layout->step_x == 2 && layout->components[1].width > 2;
 }
 
 bool tiles_smooth_y(const tiles_layout *layout) {
-  return layout->step_y == 2 && (layout->step_x == 1 || tiles_smooth_x(layout));
+  return !layout->repeats_chroma && layout->step_y == 2 &&
+         (layout->step_x == 1 || tiles_smooth_x(layout));
 }
 
 rect tiles_samples_under(const tiles_layout *layout, int component, rect crop) {
@@ -121,11 +138,12 @@ rect tiles_samples_under(const tiles_layout *layout, int component, rect crop) {
   return (rect){left, top, right - left + 1, bottom - top + 1};
 }
 
-void tiles_bands_under(const tiles_layout *layout, rect crop, int32_t *first, int32_t *last) {
+void tiles_bands_under(const tiles_layout *layout, rect crop, int32_t tile_height, int32_t *first,
+                       int32_t *last) {
   /* The last component has one row of tiles in each band, and reaches at least as far as luma. */
   rect samples = tiles_samples_under(layout, layout->component_count - 1, crop);
-  *first = samples.y / TILE_HEIGHT;
-  *last = (samples.y + samples.height - 1) / TILE_HEIGHT;
+  *first = samples.y / tile_height;
+  *last = (samples.y + samples.height - 1) / tile_height;
 }
 
 stoker_status tiles_fail_band(int32_t band, stoker_error *error) {

@@ -21,7 +21,8 @@ typedef struct {
 
 typedef struct {
   int component_count;
-  int step_x, step_y; /* pixels for each chroma sample */
+  int step_x, step_y;  /* pixels for each chroma sample */
+  bool repeats_chroma; /* whatever the steps */
   int32_t band_count;
   tiles_component components[TILES_MAX_COMPONENTS];
 } tiles_layout;
@@ -51,6 +52,10 @@ stoker_status tiles_read_layout(tiles_layout *layout, const image_info *info, co
 
 tiles_band tiles_band_at(const tiles_layout *layout, int32_t band);
 
+/* Makes `layout` that of the samples which are decoded after this many halvings, and gives those of
+ * chroma. Its bands and tiles are then no longer the stored ones. */
+int tiles_reduce(tiles_layout *layout, int reduction);
+
 /* Whether chroma is interpolated along each axis. If not, its samples are repeated. */
 bool tiles_smooth_x(const tiles_layout *layout);
 bool tiles_smooth_y(const tiles_layout *layout);
@@ -58,8 +63,10 @@ bool tiles_smooth_y(const tiles_layout *layout);
 /* The samples of a component that the pixels of `crop` depend on. */
 rect tiles_samples_under(const tiles_layout *layout, int component, rect crop);
 
-/* The first and the last band that hold any of those. */
-void tiles_bands_under(const tiles_layout *layout, rect crop, int32_t *first, int32_t *last);
+/* The first and the last band that hold any of those. `tile_height` is the last component's, which
+ * a reduction makes less than TILE_HEIGHT. */
+void tiles_bands_under(const tiles_layout *layout, rect crop, int32_t tile_height, int32_t *first,
+                       int32_t *last);
 
 /* The error for a band with a tile that passes its group's end, or a group that passes its own. */
 stoker_status tiles_fail_band(int32_t band, stoker_error *error);

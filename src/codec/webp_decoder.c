@@ -1,5 +1,6 @@
 #include "codec/webp_decoder.h"
 
+#include <errno.h>
 #include <webp/decode.h>
 
 enum {
@@ -21,10 +22,12 @@ stoker_status webp_decode_area(byte_span file, rect area, uint8_t *pixels, stoke
   config.output.is_external_memory = true;
   int stride = area.width * PIXEL_SIZE;
   config.output.u.RGBA = (WebPRGBABuffer){pixels, stride, (size_t)stride * area.height};
+  errno = 0;
   VP8StatusCode result = WebPDecode(file.data, file.size, &config);
   if (result == VP8_STATUS_OK)
     return STOKER_OK;
-  if (result == VP8_STATUS_OUT_OF_MEMORY)
+  /* libwebp reports some failed allocations as a bad bitstream. */
+  if (result == VP8_STATUS_OUT_OF_MEMORY || errno == ENOMEM)
     return FAIL_MEMORY(error);
   bool is_cut = result == VP8_STATUS_NOT_ENOUGH_DATA || result == VP8_STATUS_SUSPENDED;
   return FAIL(error, refusal, "the WebP %s", is_cut ? "is truncated" : "can't be decoded");

@@ -13,6 +13,19 @@ enum {
   BLUE_FROM_CB = 116130
 };
 
+/* The same in 16 bits, for vectors. Red and blue take twice their chroma, times a factor of 15
+ * bits. Green's factors are halved and negated, and split into a coarse and a fine byte. No result
+ * changes, which the kernels' test shows by trying them all. */
+enum {
+  RED_FROM_TWICE_CR = (RED_FROM_CR + 2) / 4,
+  BLUE_FROM_TWICE_CB = (BLUE_FROM_CB + 2) / 4,
+  GREEN_PART = 256,
+  GREEN_COARSE_CB = -GREEN_FROM_CB / 2 / GREEN_PART,
+  GREEN_COARSE_CR = -GREEN_FROM_CR / 2 / GREEN_PART,
+  GREEN_FINE_CB = -GREEN_FROM_CB / 2 % GREEN_PART,
+  GREEN_FINE_CR = -GREEN_FROM_CR / 2 % GREEN_PART
+};
+
 typedef struct {
   int red, green, blue;
 } rgb;

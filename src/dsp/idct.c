@@ -1,5 +1,5 @@
 #include "dsp/idct.h"
-#include "dsp/kernels.h"
+#include "dsp/reduce_loops.h"
 
 /* One pass for all eight blocks. Unsigned, so that sums may wrap. */
 static void transform(int32_t out[8][TILE_BLOCKS], const int16_t *const in[8], uint32_t bias,
@@ -43,4 +43,5 @@ static void idct_tile(uint8_t *out, size_t stride, const tile_values *values, in
 
 void idct_kernels_c(dsp_kernels *kernels) {
   kernels->idct_tile = idct_tile;
+  kernels->reduce_tile = reduce_tile;
 }

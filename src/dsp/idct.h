@@ -21,4 +21,11 @@ static const int16_t idct_matrix[4][8] = {
     {8192,  2260, -10703,  -6436,  8192,   9633,  -4433, -11363}};
 /* clang-format on */
 
+/* A tile's first five pairs in zigzag order lie in a block's top left 4x4 corner. */
+enum { IDCT_CORNER_PAIRS = 5 };
+
+/* Vectors multiply and add two inputs at once. These go together, in a whole block and in its
+ * corner. */
+static const int idct_partners[2][4][2] = {{{0, 4}, {2, 6}, {1, 3}, {5, 7}}, {{0, 2}, {1, 3}}};
+
 #endif

@@ -66,4 +66,40 @@ static inline uint8_t *put_coefficient(uint8_t *tile, uint8_t *to, int k, bool i
   return to;
 }
 
+/* ---- For vectors, which first gather and summarise all the coefficients ---- */
+
+typedef struct {
+  int16_t values[TILE_COEFFICIENTS][TILE_BLOCKS]; /* in zigzag order */
+  int16_t nonzero[TILE_COEFFICIENTS], sum[TILE_COEFFICIENTS], bits[TILE_COEFFICIENTS]; /* by row */
+} gathered_tile;
+
+/* Packs eight values, from two runs of four that are packed. */
+static inline unsigned __int128 join_fours(uint64_t low, uint64_t high, int width) {
+  return (unsigned __int128)(high >> (64 - 4 * width)) << 64 | (low | high << 4 * width);
+}
+
+typedef unsigned __int128 bit_packer(const int16_t values[TILE_BLOCKS], int width);
+
+/* Writes the tile, and gives its length. */
+ALWAYS_INLINE size_t write_gathered(uint8_t *tile, gathered_tile *gathered, bit_packer *pack_bits) {
+  int dc_base = take_dc_base(gathered->values[0]);
+  value_summary dc = summarise(gathered->values[0]);
+  gathered->nonzero[0] = dc.nonzero;
+  gathered->sum[0] = dc.sum;
+  gathered->bits[0] = dc.bits;
+
+  uint64_t present = 0;
+  for (int k = 0; k < TILE_COEFFICIENTS; k++)
+    present |= (uint64_t)(gathered->nonzero[tile_zigzag[k]] != 0) << k;
+
+  uint8_t *to = begin_tile(tile, 63 - __builtin_clzll(present | 1), dc_base);
+  for (; present; present &= present - 1) {
+    int k = __builtin_ctzll(present), place = tile_zigzag[k];
+    bool is_pattern = tile_is_pattern(gathered->nonzero[place], gathered->sum[place]);
+    int width = is_pattern ? TILE_PATTERN_WIDTH : width_for(gathered->bits[place]);
+    to = put_coefficient(tile, to, k, is_pattern, width, pack_bits(gathered->values[k], width));
+  }
+  return to - tile;
+}
+
 #endif

@@ -1,4 +1,4 @@
-#include "dsp/kernels.h"
+#include "dsp/filter_loops.h"
 
 static void resample_down(uint8_t *out, const uint8_t *const *rows, size_t stride, int planes,
                           int32_t width, const filter *filter, int32_t index) {
@@ -27,7 +27,15 @@ static void resample_across(uint8_t *restrict out, size_t out_stride, const uint
     }
 }
 
+static bool resample_strip(const rgb_strip *strip, const filter *filter) {
+  (void)strip;
+  (void)filter;
+  return false;
+}
+
 void resample_kernels_c(dsp_kernels *kernels) {
+  enter_filter_loops(kernels);
   kernels->resample_down = resample_down;
   kernels->resample_across = resample_across;
+  kernels->resample_strip = resample_strip;
 }

@@ -1,6 +1,8 @@
 /* The tables that tiles are read and written by. */
 #include "dsp/tile.h"
 
+#include <string.h>
+
 const uint8_t tile_zigzag[TILE_COEFFICIENTS] = {
     0,  1,  8,  16, 9,  2,  3,  10, 17, 24, 32, 25, 18, 11, 4,  5,  12, 19, 26, 33, 40, 48,
     41, 34, 27, 20, 13, 6,  7,  14, 21, 28, 35, 42, 49, 56, 57, 50, 43, 36, 29, 22, 15, 23,
@@ -50,6 +52,11 @@ void tile_tables_init(void) {
   }
   for (int codes = 0; codes < 256; codes++)
     pair_sizes[codes] = tile_code_size(codes & 15) + tile_code_size(codes >> 4);
+}
+
+void tile_room_init(tile_room *room) {
+  memset(room, 0, sizeof *room);
+  memcpy(room->patterns + 256, tile_patterns, sizeof tile_patterns);
 }
 
 size_t tile_size(const uint8_t *tile) {

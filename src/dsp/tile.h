@@ -6,12 +6,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/bytes.h"
+
 enum {
   TILE_WIDTH = 32,
   TILE_HEIGHT = 16,
   TILE_BLOCKS = 8,
   TILE_COEFFICIENTS = 64,
   TILES_IN_GROUP = 4,
+  MOST_REDUCTION = 3, /* halvings, after which a block is one sample */
 
   TILE_HEAD_SIZE = 2,
   TILE_PAIR_BITS = 5, /* of the head; the DC base has the rest */
@@ -27,6 +30,20 @@ enum {
 typedef struct {
   _Alignas(32) int16_t at[TILE_COEFFICIENTS][TILE_BLOCKS];
 } tile_values;
+
+/* A quantisation table, as the scale_tiles kernel lays it out. */
+typedef struct {
+  tile_values lanes;
+  /* For kernels that multiply bytes, in an order of their own. */
+  _Alignas(64) uint8_t bytes[20][64];
+  bool has_bytes;
+} tile_scale;
+
+/* Memory for decoding, in which one 16-bit offset reaches both a pattern and a tile's own bytes. */
+typedef struct {
+  _Alignas(64) uint32_t patterns[256 + TILE_PATTERNS]; /* by code and byte */
+  uint8_t copies[2][TILE_COEFFICIENTS * TILE_WIDEST + 64];
+} tile_room;
 
 /* Blocks lie in the order 0 1 4 5 2 3 6 7, from which vector IDCTs get whole rows of samples with
  * no move between a vector's halves. The map is its own inverse. */
@@ -81,6 +98,22 @@ void tile_tables_init(void);
 
 /* Each pattern, as its eight values at a width of 4. */
 extern uint32_t tile_patterns[TILE_PATTERNS];
+
+/* Gives the eight blocks' values of a coefficient, whose bytes are at `from`. */
+static inline void tile_take_values(int32_t values[TILE_BLOCKS], int code, const uint8_t *from) {
+  int width = tile_code_size(code);
+  uint8_t pattern[2 * sizeof(uint32_t)] = {0};
+  if (code <= TILE_PATTERN_CODES) {
+    store_u32(pattern, code ? tile_patterns[256 * (code - 1) + *from] : 0);
+    from = pattern;
+    width = TILE_PATTERN_WIDTH;
+  }
+  for (int block = 0, bit = 0; block < TILE_BLOCKS; block++, bit += width)
+    values[block] = (int32_t)(load_u32(from + bit / 8) << (32 - width - bit % 8)) >> (32 - width);
+}
+
+/* Readies a room for any number of uses, by one thread at a time. */
+void tile_room_init(tile_room *room);
 
 /* The number of a pattern, which must be one. */
 int tile_pattern_number(uint32_t pattern);

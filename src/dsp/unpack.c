@@ -8,20 +8,11 @@ static size_t unpack_tile(tile_values *values, const uint8_t *tile, const tile_v
     int code = codes[k / 2] >> 4 * (k % 2) & 15;
     if (code == 0)
       continue;
-    int width = tile_code_size(code);
-    uint8_t packed[TILE_WIDEST + 4] = {0};
-    if (code <= TILE_PATTERN_CODES) {
-      store_u32(packed, tile_patterns[256 * (code - 1) + *from]);
-      width = TILE_PATTERN_WIDTH;
-    } else {
-      memcpy(packed, from, sizeof packed);
-    }
+    int32_t taken[TILE_BLOCKS];
+    tile_take_values(taken, code, from);
     from += tile_code_size(code);
-    for (int block = 0; block < TILE_BLOCKS; block++) {
-      int bit = block * width, lane = tile_lane(block);
-      int32_t value = (int32_t)(load_u32(packed + bit / 8) << (32 - width - bit % 8));
-      values->at[k][lane] = (int16_t)((value >> (32 - width)) * scale->at[k][lane]);
-    }
+    for (int lane = 0; lane < TILE_BLOCKS; lane++)
+      values->at[k][lane] = (int16_t)(taken[tile_lane(lane)] * scale->at[k][lane]);
   }
   for (int lane = 0; lane < TILE_BLOCKS; lane++)
     values->at[0][lane] = (int16_t)(values->at[0][lane] + tile_dc_base(tile) * scale->at[0][lane]);

@@ -28,4 +28,8 @@ void value_map_build(value_map *map, stoker_dtype dtype, bool scaled, const norm
       map->computable &= bits_of(compute(map, channel, (float)byte)) == bits_of(value);
     }
   }
+  for (int channel = 0; channel < MAX_CHANNELS; channel++)
+    for (int part = 0; part < 4; part++)
+      for (int byte = 0; byte < 256; byte++)
+        map->bytes[channel][part][byte] = map->table[channel][byte] >> 8 * part;
 }

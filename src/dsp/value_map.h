@@ -14,7 +14,8 @@ typedef struct {
 
 typedef struct {
   stoker_dtype dtype;
-  uint32_t table[MAX_CHANNELS][256]; /* the bits of the dtype */
+  uint32_t table[MAX_CHANNELS][256];   /* the bits of the dtype */
+  uint8_t bytes[MAX_CHANNELS][4][256]; /* the same, a byte at a time */
 
   /* Looking up is slower than computing, and dividing slower still. So where these two lines give
    * exactly the table's values, `computable` is set, and vector kernels use them:

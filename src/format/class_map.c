@@ -41,7 +41,7 @@ static stoker_status fill_map(class_map *map, byte_span description, stoker_erro
   schema own;
   TRY(schema_from_description(description, &own, error));
   stoker_status status = STOKER_OK;
-  if (!schemas_match(&own, map->schema))
+  if (!schema_fits(&own, map->schema))
     status = FAIL(error, STOKER_ERROR_CORRUPT, "its fields are not the manifest's");
   for (size_t i = 0; i < own.field_count && status == STOKER_OK; i++)
     status = map_field(&own.fields[i], &map->schema->fields[i], &map->fields[i], error);

@@ -1,4 +1,4 @@
-/* The names of the files that Stoker writes in a data set's directory. */
+/* The files that Stoker writes in a data set's directory. */
 #ifndef STOKER_FORMAT_DIRECTORY_H
 #define STOKER_FORMAT_DIRECTORY_H
 
@@ -6,9 +6,11 @@
 
 #define MANIFEST_NAME "manifest.json"
 
-/* These exist only while a packer runs, or after one was killed. */
+/* These exist only while a packer runs, or after one was stopped. */
 #define LOCK_NAME ".stoker-lock"
 #define TEMPORARY_PREFIX ".stoker-temporary-"
+#define TEMPORARY_MANIFEST_NAME TEMPORARY_PREFIX "manifest"
+#define NOTE_SUFFIX ".note"
 
 enum { SHARD_NAME_SIZE = 48 };
 
@@ -23,9 +25,24 @@ typedef enum {
 
 void shard_name(size_t number, uint64_t id, char name[SHARD_NAME_SIZE]);
 
+/* The path of a shard once it is committed, and before that or, with NOTE_SUFFIX, of its note. The
+ * caller frees it. NULL if memory runs out. */
+char *named_shard_path(const char *directory, size_t number, uint64_t id);
+char *temporary_path(const char *directory, size_t number, const char *suffix);
+
+/* Whether temporary_path gives this name, with this suffix. */
+bool is_temporary_shard(const char *name, const char *suffix, size_t *number);
+
 entry_kind entry_kind_of(const char *name);
 
 /* Gives the kinds of all the entries, joined as bits. Returns 0 or an errno value. */
 int directory_survey(const io_table *io, const char *directory, unsigned *kinds);
+
+/* False also where that can't be told. */
+bool file_is_absent(const io_table *io, const char *path);
+
+/* Makes a new file. A failure leaves none, and its message names the file. */
+stoker_status write_synced_file(const io_table *io, const char *path, const byte_buffer *content,
+                                stoker_error *error);
 
 #endif

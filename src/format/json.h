@@ -9,11 +9,17 @@
 
 enum { HASH_DIGITS = 16 };
 
+/* Of a manifest or a description, which take many times their size once parsed. */
+enum { MAX_JSON_SIZE = 256 << 20 };
+
+/* Fails past that with STOKER_ERROR_UNSUPPORTED, and the cause alone. */
+stoker_status check_json_size(uint64_t size, stoker_error *error);
+
 /* Fails with STOKER_ERROR_CORRUPT unless the text is one JSON object. */
 stoker_status parse_json_object(byte_span text, json_t **object, stoker_error *error);
 
 /* Appends `value` in compact form, and takes over the reference to it. NULL counts as a failed
- * allocation. */
+ * allocation. It refuses what would be too large to be read again. */
 stoker_status append_json(byte_buffer *text, json_t *value, stoker_error *error);
 
 /* False unless the member is an integer from 0 to `limit`. */

@@ -10,12 +10,11 @@
 
 #define CHECKSUM_OPENING "{\"checksum\":\""
 #define CHECKSUM_CLOSING "\","
-#define WAY_OUT "Copy the data set again, or pack it again with --overwrite."
+#define WAY_OUT "Copy the data set again, or run `stoker repair` to rebuild it from the shards."
 
 enum {
   CHECKSUM_AT = sizeof CHECKSUM_OPENING - 1,
-  HASHED_AT = CHECKSUM_AT + HASH_DIGITS + sizeof CHECKSUM_CLOSING - 1,
-  MAX_MANIFEST_SIZE = 1 << 30
+  HASHED_AT = CHECKSUM_AT + HASH_DIGITS + sizeof CHECKSUM_CLOSING - 1
 };
 
 /* What the first bytes of this manifest must be. */
@@ -99,10 +98,15 @@ static stoker_status parse(const byte_buffer *text, manifest *manifest, stoker_e
   return FAIL(error, STOKER_ERROR_CORRUPT, "it fails its checksum");
 }
 
+static bool is_unfinished(unsigned kinds) {
+  return !(kinds & ENTRY_MANIFEST) && (kinds & (ENTRY_LOCK | ENTRY_TEMPORARY | ENTRY_SHARD));
+}
+
 typedef struct {
   const io_table *io;
   const char *directory;
   size_t count;
+  bool has_unfinished;
   char first[NAME_MAX + 1];
 } inner_sets;
 
@@ -110,8 +114,10 @@ static int note_inner_set(void *context, const char *name) {
   inner_sets *sets = context;
   char *path = path_join(sets->directory, name);
   unsigned kinds;
-  if (path && !directory_survey(sets->io, path, &kinds) && (kinds & ENTRY_MANIFEST) &&
-      (kinds & ENTRY_SHARD)) {
+  if (!path || directory_survey(sets->io, path, &kinds))
+    kinds = 0;
+  sets->has_unfinished |= is_unfinished(kinds);
+  if ((kinds & ENTRY_MANIFEST) && (kinds & ENTRY_SHARD)) {
     if (sets->count++ == 0 || strcmp(name, "train") == 0 ||
         (strcmp(sets->first, "train") != 0 && strcmp(name, sets->first) < 0))
       snprintf(sets->first, sizeof sets->first, "%s", name);
@@ -120,15 +126,24 @@ static int note_inner_set(void *context, const char *name) {
   return 0;
 }
 
-/* False, with no message, unless the directory holds data sets, as one of packed splits does. */
-static bool explain_splits(const io_table *io, const char *directory, stoker_error *error) {
-  inner_sets sets = {.io = io, .directory = directory};
-  io->list(io, directory, note_inner_set, &sets);
+/* It may hold data sets, as one of packed splits does. */
+static void explain_directory(const io_table *io, const char *directory, unsigned kinds,
+                              stoker_error *error) {
+  inner_sets sets = {.io = io, .directory = directory, .has_unfinished = is_unfinished(kinds)};
+  if (!sets.has_unfinished)
+    io->list(io, directory, note_inner_set, &sets);
   if (sets.count)
     error_write(
         error, "it is not a data set itself, but holds %zu. Open one split, such as %s%s%s.",
         sets.count, directory, directory[strlen(directory) - 1] == '/' ? "" : "/", sets.first);
-  return sets.count;
+  else if (sets.has_unfinished)
+    error_write(error, "it is unfinished: it has no " MANIFEST_NAME ", so packing or copying is "
+                       "still running or was stopped. Wait for it, or run the same command again: "
+                       "`stoker pack` resumes where it stopped. If the manifest was lost, "
+                       "`stoker repair` saves the records.");
+  else
+    error_write(error, "it is not a data set, since it has no " MANIFEST_NAME
+                       ". To make one from a folder of images, run `stoker pack`.");
 }
 
 static stoker_status explain_absence(const io_table *io, const char *directory,
@@ -143,12 +158,8 @@ static stoker_status explain_absence(const io_table *io, const char *directory,
                 "there is no such data set (%s). Check the path, or make it with "
                 "`stoker pack`.",
                 strerror(failure));
-  else if (kinds & (ENTRY_LOCK | ENTRY_TEMPORARY | ENTRY_SHARD))
-    error_write(error, "it is unfinished: it has no " MANIFEST_NAME ", so packing or copying is "
-                       "still running or was stopped. Wait for it, or run it again.");
-  else if (!explain_splits(io, directory, error))
-    error_write(error, "it is not a data set, since it has no " MANIFEST_NAME
-                       ". To make one from a folder of images, run `stoker pack`.");
+  else
+    explain_directory(io, directory, kinds, error);
   error_prepend(error, "%s: ", directory);
   return STOKER_ERROR_IO;
 }
@@ -168,17 +179,28 @@ static stoker_status parse_file(const char *path, const byte_buffer *text, manif
 stoker_status manifest_read(const io_table *io, const char *directory, manifest *manifest,
                             stoker_error *error) {
   memset(manifest, 0, sizeof *manifest);
-  TRY(path_refuse_url(directory, error));
+  if (!io->is_remote)
+    TRY(path_refuse_url(directory, error));
   char *path = path_join(directory, MANIFEST_NAME);
   if (!path)
     return FAIL_MEMORY(error);
   byte_buffer text = {0};
-  int failure = *directory ? io_read_file(io, path, MAX_MANIFEST_SIZE, &text) : ENOENT;
-  stoker_status status = failure == ENOENT || failure == ENOTDIR
+  int failure = *directory ? io_read_file(io, path, MAX_JSON_SIZE, &text) : ENOENT;
+  stoker_status status = !io->is_remote && (failure == ENOENT || failure == ENOTDIR)
                              ? explain_absence(io, directory, error)
                              : io_status(failure, "read", path, error);
+  unsigned kinds;
+  if (io->is_remote && failure == ENOENT && !directory_survey(io, directory, &kinds) &&
+      is_unfinished(kinds)) {
+    explain_directory(io, directory, kinds, error);
+    error_prepend(error, "%s: ", directory);
+  }
   if (!failure)
     status = parse_file(path, &text, manifest, error);
+  if (failure == EFBIG) {
+    status = check_json_size(UINT64_MAX, error);
+    error_prepend(error, "%s: ", path);
+  }
   buffer_free(&text);
   free(path);
   return status;

@@ -1,72 +1,10 @@
 #include "format/output_directory.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "format/directory.h"
-#include "format/shard_layout.h"
-
-/* ---- Removing what Stoker wrote ---- */
-
-typedef struct {
-  const output_directory *output;
-  entry_kind kind;
-  const shard_entry *kept;
-  size_t kept_count;
-} sweep;
-
-static bool is_kept(const sweep *sweep, const char *name) {
-  size_t number = strtoull(name, NULL, 10);
-  if (number >= sweep->kept_count)
-    return false;
-  char kept_name[SHARD_NAME_SIZE];
-  shard_name(number, sweep->kept[number].id, kept_name);
-  return strcmp(name, kept_name) == 0;
-}
-
-static bool starts_as_shard(const io_table *io, const char *path) {
-  io_file file;
-  uint64_t size, magic = 0;
-  size_t done;
-  if (io->open(io, path, &file, &size))
-    return false;
-  int failure = io->read(io, file, 0, &magic, sizeof magic, &done);
-  io->close(io, file);
-  return !failure && magic == SHARD_MAGIC;
-}
-
-static bool is_named(const manifest *manifest, const char *name) {
-  for (size_t i = 0; i < manifest->shard_count; i++)
-    if (strcmp(manifest->shards[i].name, name) == 0)
-      return true;
-  return false;
-}
-
-/* A file that can't be removed does no harm, since no manifest names it. */
-static int sweep_entry(void *context, const char *name) {
-  const sweep *sweep = context;
-  if (entry_kind_of(name) != sweep->kind || (sweep->kind == ENTRY_SHARD && is_kept(sweep, name)))
-    return 0;
-  const output_directory *output = sweep->output;
-  char *path = path_join(output->path, name);
-  if (path && (sweep->kind == ENTRY_TEMPORARY || starts_as_shard(output->io, path) ||
-               is_named(&output->displaced, name)))
-    output->io->remove(output->io, path);
-  free(path);
-  return 0;
-}
-
-static void remove_temporary_files(const output_directory *output) {
-  output->io->list(output->io, output->path, sweep_entry,
-                   &(sweep){.output = output, .kind = ENTRY_TEMPORARY});
-}
-
-void output_sweep(const output_directory *output, const shard_entry *kept, size_t kept_count) {
-  if (output->may_sweep)
-    output->io->list(output->io, output->path, sweep_entry,
-                     &(sweep){output, ENTRY_SHARD, kept, kept_count});
-}
-
-/* ---- Claiming ---- */
+#include "format/leftovers.h"
 
 static stoker_status refuse(const char *path, const char *cause, stoker_error *error) {
   error_write(error, "%s", cause);
@@ -82,7 +20,7 @@ static stoker_status inspect(output_directory *output, const char *path, output_
     return refuse(path, "it is a file, and a data set is a directory. Choose another name.", error);
   TRY(io_status(failure, "list", path, error));
 
-  bool is_foreign = (*kinds & ENTRY_FOREIGN) && !(*kinds & ENTRY_LOCK);
+  bool is_foreign = (*kinds & ENTRY_FOREIGN) && !(*kinds & (ENTRY_LOCK | ENTRY_TEMPORARY));
   if (*kinds & ENTRY_MANIFEST) {
     manifest_free(&output->displaced);
     stoker_status status = manifest_read(output->io, path, &output->displaced, error);
@@ -100,14 +38,36 @@ static stoker_status inspect(output_directory *output, const char *path, output_
   if ((*kinds & ENTRY_MANIFEST) && mode == OUTPUT_NEW)
     return refuse(path,
                   "it already holds a different data set. Replace that with --overwrite "
-                  "(overwrite=True), add to it with --append, or choose another directory.",
+                  "(overwrite=True), add to it with `stoker pack --append`, or choose another "
+                  "directory.",
                   error);
   return STOKER_OK;
 }
 
+/* Shards with no manifest may be a data set that can still be saved, unless a commit left them. */
+static stoker_status find_stopped_commit(const output_directory *output, bool *found,
+                                         stoker_error *error) {
+  char *path = path_join(output->path, TEMPORARY_MANIFEST_NAME);
+  if (!path)
+    return FAIL_MEMORY(error);
+  *found = !file_is_absent(output->io, path);
+  free(path);
+  return STOKER_OK;
+}
+
+/* A server's lock can be taken from a packer that has only stalled. Without this file, its commit
+ * fails, however late it comes. */
+static stoker_status stop_late_commit(const output_directory *output, stoker_error *error) {
+  char *path = path_join(output->path, TEMPORARY_MANIFEST_NAME);
+  int failure = path ? output->io->remove(output->io, path) : ENOMEM;
+  free(path);
+  return io_status(failure == ENOENT ? 0 : failure, "remove files in", output->path, error);
+}
+
 stoker_status output_claim(output_directory *output, const io_table *io, const char *path,
                            output_mode mode, stoker_error *error) {
-  *output = (output_directory){.io = io, .path = path_absolute(path)};
+  *output = (output_directory){
+      .io = io, .path = path_absolute(path), .process = getpid(), .keeps_shards = true};
   if (!output->path || !(output->lock_path = path_join(output->path, LOCK_NAME)))
     return FAIL_MEMORY(error);
   TRY(io_status(io_make_directories(io, path, &output->is_new), "make the directory", path, error));
@@ -116,8 +76,6 @@ stoker_status output_claim(output_directory *output, const io_table *io, const c
    * since another packer may have committed in between. */
   unsigned kinds;
   TRY(inspect(output, path, mode, &kinds, error));
-  /* Shards with no manifest and no lock may be a data set that can still be saved. */
-  output->may_sweep = mode == OUTPUT_REPLACE || (mode == OUTPUT_NEW && (kinds & ENTRY_LOCK));
   int failure = io->lock(io, output->lock_path, &output->lock);
   if (failure == EWOULDBLOCK) {
     output->is_new = false;
@@ -125,19 +83,65 @@ stoker_status output_claim(output_directory *output, const io_table *io, const c
   }
   TRY(io_status(failure, "write to", path, error));
   output->is_locked = true;
+  if (io->is_remote)
+    TRY(stop_late_commit(output, error));
   TRY(inspect(output, path, mode, &kinds, error));
-  remove_temporary_files(output);
+  output->is_anchored = kinds & ENTRY_MANIFEST;
+  output->may_sweep = mode == OUTPUT_REPLACE;
+  return kinds & ENTRY_MANIFEST || output->may_sweep
+             ? STOKER_OK
+             : find_stopped_commit(output, &output->may_sweep, error);
+}
+
+/* Any of the directories on the way may have been made by this run, or by one that was killed. */
+static stoker_status sync_ancestors(const output_directory *output, stoker_error *error) {
+  char *path = strdup(output->path);
+  stoker_status status = path ? STOKER_OK : FAIL_MEMORY(error);
+  for (char *slash; status == STOKER_OK && (slash = strrchr(path, '/'));) {
+    bool is_at_end = !slash[1];
+    *slash = '\0';
+    int failure = is_at_end ? 0 : output->io->sync_directory(output->io, *path ? path : "/");
+    /* A directory may let us pass through it, and not open it. */
+    if (failure != EACCES && failure != EPERM && failure != EROFS)
+      status = io_status(failure, "sync the directories around", output->path, error);
+  }
+  free(path);
+  return status;
+}
+
+stoker_status output_sync(output_directory *output, stoker_error *error) {
+  TRY(io_status(output->io->sync_directory(output->io, output->path),
+                output->io->is_remote ? "upload to" : "sync", output->path, error));
+  if (!output->is_anchored)
+    TRY(sync_ancestors(output, error));
+  output->is_anchored = true;
   return STOKER_OK;
+}
+
+stoker_status output_finish_commit(const io_table *io, const char *path, stoker_error *error) {
+  unsigned kinds;
+  if (directory_survey(io, path, &kinds) || !(kinds & (ENTRY_LOCK | ENTRY_TEMPORARY)))
+    return STOKER_OK;
+  output_directory output;
+  stoker_status status = STOKER_OK;
+  if (output_claim(&output, io, path, OUTPUT_APPEND, NULL) == STOKER_OK) {
+    status = output_sync(&output, error);
+    output.keeps_shards = status != STOKER_OK || leftovers_have_work(&output);
+  }
+  output_release(&output);
+  return status;
 }
 
 void output_release(output_directory *output) {
   const io_table *io = output->io;
-  if (output->is_locked) {
-    remove_temporary_files(output);
+  bool is_ours = output->process == getpid();
+  if (output->is_locked && is_ours) {
+    leftovers_remove_unkept(output);
     io->remove(io, output->lock_path);
-    io->close(io, output->lock);
   }
-  if (output->is_new)
+  if (output->is_locked)
+    io->close(io, output->lock);
+  if (output->is_new && is_ours)
     io->remove(io, output->path);
   manifest_free(&output->displaced);
   free(output->lock_path);

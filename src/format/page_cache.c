@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/bytes.h"
+#include "io/io.h"
 #include "io/slot_guard.h"
 
 /* Page n can only be in slot n % slot_count, so pages that fit the budget never evict each other.
@@ -56,6 +57,16 @@ static bool share_if_holds(page_slot *slot, uint64_t number) {
     return true;
   slot_unshare(&slot->guard);
   return false;
+}
+
+bool page_cache_holds(page_cache *cache, uint64_t number) {
+  enum { LONGEST_WAIT_MS = 50 };
+  page_slot *slot = &cache->slots[number % cache->slot_count];
+  for (int waited = 0; !share_if_holds(slot, number); waited++)
+    if (slot_is_free(&slot->guard) || waited == LONGEST_WAIT_MS || !io_pause(1))
+      return false;
+  slot_unshare(&slot->guard);
+  return true;
 }
 
 stoker_status page_cache_serve(page_cache *cache, const page_request *request,

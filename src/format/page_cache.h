@@ -3,6 +3,8 @@
 #ifndef STOKER_FORMAT_PAGE_CACHE_H
 #define STOKER_FORMAT_PAGE_CACHE_H
 
+#include <stdbool.h>
+
 #include "base/error.h"
 
 typedef struct page_cache page_cache;
@@ -19,6 +21,10 @@ typedef struct {
   stoker_status (*use)(void *context, const uint8_t *page, stoker_error *error);
   void *context;
 } page_request;
+
+/* Another thread may change the answer at once. It waits a little for one that is in the page's
+ * place, since a no makes the caller fetch many pages. */
+bool page_cache_holds(page_cache *cache, uint64_t number);
 
 stoker_status page_cache_serve(page_cache *cache, const page_request *request, stoker_error *error);
 

@@ -87,10 +87,22 @@ static stoker_status check_sections(record_reader *reader, stoker_error *error) 
 
 bool record_find_section(record_reader *reader, const char tag[4], uint16_t field, section *found) {
   section_walk walk = walk_begin(reader);
-  for (const uint8_t *entry; (entry = walk_next(&walk, found));)
-    if (load_u32(entry) == load_u32(tag) && load_u16(entry + SECTION_FIELD_AT) == field &&
+  section_bookmark *mark = &reader->bookmark;
+  /* The packer puts the first image first, and all other fields in their order. */
+  uint16_t first_field = walk.remaining ? load_u16(walk.next + SECTION_FIELD_AT) : 0;
+  if (mark->next && field >= mark->fields_end && field != first_field)
+    walk = (section_walk){reader, mark->next, walk.end, mark->body_offset, mark->remaining};
+  else
+    mark->fields_end = 0;
+  for (const uint8_t *entry; (entry = walk_next(&walk, found));) {
+    uint32_t own = load_u16(entry + SECTION_FIELD_AT);
+    *mark =
+        (section_bookmark){walk.next, walk.body_offset, walk.remaining,
+                           own == first_field ? mark->fields_end : MAX(mark->fields_end, own + 1)};
+    if (load_u32(entry) == load_u32(tag) && own == field &&
         entry[SECTION_VERSION_AT] == SECTION_VERSION)
       return true;
+  }
   return false;
 }
 
@@ -138,6 +150,7 @@ static stoker_status open_record(record_reader *reader, const record_place *plac
                                  stoker_error *error) {
   int64_t start = clock_now();
   reader->place = *place;
+  reader->bookmark.next = NULL;
   reader->window.size = 0;
   stoker_status status = read_head(reader, is_whole, error);
   reader->nanoseconds += clock_now() - start;
@@ -225,30 +238,32 @@ static const uint8_t *already_read(const record_reader *reader, uint64_t offset,
   return NULL;
 }
 
-static stoker_status fetch_chunk(section *section, uint32_t index, uint32_t last, byte_span *chunk,
+/* Reads chunk `index`, at `offset`, and as many of those up to `last` as a window holds. */
+static stoker_status fill_window(section *section, uint32_t index, uint32_t last, uint64_t offset,
                                  stoker_error *error) {
-  TRY(check_range(section, index, 1, error));
+  int64_t start = clock_now();
   record_reader *reader = section->reader;
-  uint64_t offset = seek_chunk(section, index);
   size_t size = section_chunk_size(section, index);
-  *chunk = (byte_span){already_read(reader, offset, size), size};
-  if (!chunk->data) {
-    last = MIN(last, section->chunk_count - 1);
-    while (index < last && size + section_chunk_size(section, index + 1) <= WINDOW_SIZE)
-      size += section_chunk_size(section, ++index);
-    reader->window_offset = offset;
-    TRY(fill(reader, &reader->window, offset, size, error));
-    chunk->data = reader->window.data;
-  }
-  return check_chunk(section, section->cursor, chunk->data, error);
+  last = MIN(last, section->chunk_count - 1);
+  while (index < last && size + section_chunk_size(section, index + 1) <= WINDOW_SIZE)
+    size += section_chunk_size(section, ++index);
+  reader->window_offset = offset;
+  stoker_status status = fill(reader, &reader->window, offset, size, error);
+  reader->nanoseconds += clock_now() - start;
+  return status;
 }
 
 stoker_status section_chunk(section *section, uint32_t index, uint32_t last, byte_span *chunk,
                             stoker_error *error) {
-  int64_t start = clock_now();
-  stoker_status status = fetch_chunk(section, index, last, chunk, error);
-  section->reader->nanoseconds += clock_now() - start;
-  return status;
+  TRY(check_range(section, index, 1, error));
+  uint64_t offset = seek_chunk(section, index);
+  size_t size = section_chunk_size(section, index);
+  *chunk = (byte_span){already_read(section->reader, offset, size), size};
+  if (!chunk->data) {
+    TRY(fill_window(section, index, last, offset, error));
+    chunk->data = section->reader->window.data;
+  }
+  return check_chunk(section, index, chunk->data, error);
 }
 
 static size_t run_size(const section *section, uint32_t first, uint32_t count) {

@@ -20,11 +20,20 @@ typedef struct {
   uint32_t size, head_size, salt, columns_size;
 } record_place;
 
+/* Where the last search for a section ended, so that reading many fields in order is one pass. */
+typedef struct {
+  const uint8_t *next; /* NULL if there was none */
+  uint64_t body_offset;
+  uint32_t remaining;
+  uint32_t fields_end; /* the fields of the sections before are below this, or are the first's */
+} section_bookmark;
+
 typedef struct {
   record_place place;
+  section_bookmark bookmark;
   byte_buffer head, window;
   uint64_t window_offset; /* in the shard */
-  /* Totals over all records, for statistics. The time is that of reading and checking. */
+  /* Totals over all records, for statistics. The time is that of reading. */
   uint64_t bytes_read;
   int64_t nanoseconds;
 } record_reader;

@@ -7,7 +7,7 @@
 #include "format/image_info.h"
 #include "format/json.h"
 
-enum { MAX_FIELDS = UINT16_MAX, DEFAULT_CHANNELS = 3 };
+enum { MAX_FIELDS = UINT16_MAX, MAX_CLASSES = 2500000, DEFAULT_CHANNELS = 3 };
 
 _Static_assert((int)FIELD_BYTES == (int)STOKER_FIELD_BYTES, "the two enums have the same numbers");
 
@@ -37,6 +37,15 @@ static field_type find_type(const char *name) {
 #define MALFORMED(error, field, cause)                                                             \
   FAIL(error, STOKER_ERROR_CORRUPT, "the field \"%s\" " cause, (field)->name)
 
+stoker_status check_class_count(const char *field, size_t count, stoker_error *error) {
+  if (count <= MAX_CLASSES)
+    return STOKER_OK;
+  return FAIL(error, STOKER_ERROR_UNSUPPORTED,
+              "the field \"%s\" has over %d classes, which is the limit. Store such labels as "
+              "integers or as text.",
+              field, MAX_CLASSES);
+}
+
 /* `name` must last as long as the field. The list doubles whenever its length is a power of two. */
 static stoker_status list_class(schema_field *field, const char *name, stoker_error *error) {
   size_t count = field->class_count;
@@ -56,6 +65,7 @@ static stoker_status list_class(schema_field *field, const char *name, stoker_er
 static stoker_status read_classes(const json_t *names, schema_field *field, stoker_error *error) {
   if (!json_is_array(names))
     return MALFORMED(error, field, "has no list of classes");
+  TRY(check_class_count(field->name, json_array_size(names), error));
   field->view.classes = field->classes = calloc(1, sizeof *field->classes);
   field->class_numbers = json_object();
   if (!field->classes || !field->class_numbers)
@@ -137,6 +147,9 @@ static stoker_status add_field(const json_t *object, schema *schema, stoker_erro
   if (column_size > MAX_COLUMNS_SIZE - schema->columns_size)
     return FAIL(error, STOKER_ERROR_CORRUPT, "the columns take over %d bytes", MAX_COLUMNS_SIZE);
 
+  if (json_object_set_new_nocheck(schema->numbers, name,
+                                  json_integer((json_int_t)schema->field_count)))
+    return FAIL_MEMORY(error);
   schema_field *field = &schema->fields[schema->field_count++];
   *field = (schema_field){.name = name,
                           .type = type,
@@ -170,7 +183,8 @@ stoker_status schema_from_json(json_t *object, schema *schema, stoker_error *err
   if (!(schema->fields = calloc(count, sizeof *schema->fields)))
     return FAIL_MEMORY(error);
   schema->json = json_incref(fields);
-  stoker_status status = STOKER_OK;
+  schema->numbers = json_object();
+  stoker_status status = schema->numbers ? STOKER_OK : FAIL_MEMORY(error);
   for (size_t i = 0; i < count && status == STOKER_OK; i++)
     status = add_field(json_array_get(fields, i), schema, error);
   if (status != STOKER_OK)
@@ -191,7 +205,7 @@ stoker_status schema_from_description(byte_span description, schema *schema, sto
 
 /* STOKER_ERROR_ARGUMENT, with no message, unless the text is UTF-8. */
 static stoker_status make_string(const char *text, json_t **string, stoker_error *error) {
-  json_error_t failure;
+  json_error_t failure = {0}; /* Jansson gives no code for some failed allocations */
   if ((*string = json_pack_ex(&failure, 0, "s", text)))
     return STOKER_OK;
   return !text || json_error_code(&failure) == json_error_invalid_utf8 ? STOKER_ERROR_ARGUMENT
@@ -215,6 +229,7 @@ static stoker_status set(json_t *object, const char *name, json_t *value, stoker
 static stoker_status write_classes(const stoker_field *field, json_t *object, stoker_error *error) {
   if (field->class_count && !field->classes)
     return REFUSE(error, "the field \"%s\" has a class count, but no classes", field->name);
+  TRY(check_class_count(field->name, field->class_count, error));
   TRY(set(object, "classes", json_array(), error));
   for (size_t i = 0; i < field->class_count; i++)
     TRY(append_class(json_object_get(object, "classes"), field->classes[i], error));
@@ -272,7 +287,7 @@ stoker_status schema_from_fields(const stoker_field *fields, size_t field_count,
   if (status == STOKER_OK)
     status = schema_from_json(object, schema, error);
   json_decref(object);
-  return status == STOKER_ERROR_CORRUPT ? STOKER_ERROR_ARGUMENT : status;
+  return status == STOKER_OK || status == STOKER_ERROR_MEMORY ? status : STOKER_ERROR_ARGUMENT;
 }
 
 /* ---- Using a schema ---- */
@@ -282,6 +297,7 @@ stoker_status schema_add_class(schema *schema, size_t field, const char *name, i
   schema_field *own = &schema->fields[field];
   if ((*place = schema_find_class(own, name)) >= 0)
     return STOKER_OK;
+  TRY(check_class_count(own->name, own->class_count + 1, error));
   *place = (int64_t)own->class_count;
   json_t *names = json_object_get(json_array_get(schema->json, field), "classes");
   TRY(append_class(names, name, error));
@@ -299,13 +315,29 @@ bool schema_fields_match(const schema_field *a, const schema_field *b) {
          memcmp(a->view.shape, b->view.shape, sizeof a->view.shape) == 0;
 }
 
-bool schemas_match(const schema *a, const schema *b) {
+static bool field_fits(const schema_field *own, const schema_field *common) {
+  schema_field widened = *own;
+  if (own->type == FIELD_MASK && common->view.dtype == STOKER_DTYPE_UINT16)
+    widened.view.dtype = STOKER_DTYPE_UINT16;
+  return schema_fields_match(&widened, common);
+}
+
+static bool all_fields(const schema *a, const schema *b,
+                       bool (*agree)(const schema_field *a, const schema_field *b)) {
   if (a->field_count != b->field_count)
     return false;
   for (size_t i = 0; i < a->field_count; i++)
-    if (!schema_fields_match(&a->fields[i], &b->fields[i]))
+    if (!agree(&a->fields[i], &b->fields[i]))
       return false;
   return true;
+}
+
+bool schemas_match(const schema *a, const schema *b) {
+  return all_fields(a, b, schema_fields_match);
+}
+
+bool schema_fits(const schema *own, const schema *common) {
+  return all_fields(own, common, field_fits);
 }
 
 stoker_status schema_describe(const schema *schema, byte_buffer *description, stoker_error *error) {
@@ -320,19 +352,21 @@ void schema_free(schema *schema) {
   }
   free(schema->fields);
   json_decref(schema->json);
+  json_decref(schema->numbers);
   memset(schema, 0, sizeof *schema);
 }
 
-int64_t schema_find_class(const schema_field *field, const char *name) {
-  const json_t *number = json_object_get(field->class_numbers, name);
+static int64_t find_number(const json_t *numbers, const char *name) {
+  const json_t *number = json_object_get(numbers, name);
   return number ? json_integer_value(number) : -1;
 }
 
+int64_t schema_find_class(const schema_field *field, const char *name) {
+  return find_number(field->class_numbers, name);
+}
+
 int schema_find(const schema *schema, const char *name) {
-  for (size_t i = 0; i < schema->field_count; i++)
-    if (strcmp(schema->fields[i].name, name) == 0)
-      return (int)i;
-  return -1;
+  return (int)find_number(schema->numbers, name);
 }
 
 void schema_field_form(const schema_field *field, char *text, size_t size) {

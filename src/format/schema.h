@@ -37,7 +37,8 @@ typedef struct {
   size_t field_count;
   uint32_t columns_size;
   size_t growth; /* no less than the bytes that schema_add_class has added to its description */
-  struct json_t *json; /* the array of fields, which owns the strings */
+  struct json_t *json;    /* the array of fields, which owns the strings */
+  struct json_t *numbers; /* an object from a field's name to its number */
 } schema;
 
 /* Reads `requires` and `fields` of a manifest or a description. These two leave the schema all
@@ -49,6 +50,9 @@ stoker_status schema_from_description(byte_span description, schema *schema, sto
 stoker_status schema_from_fields(const stoker_field *fields, size_t field_count, schema *schema,
                                  stoker_error *error);
 
+/* Fails with STOKER_ERROR_UNSUPPORTED if the field of this name can't have that many classes. */
+stoker_status check_class_count(const char *field, size_t count, stoker_error *error);
+
 /* Gives the place of the class with this name, which joins the end of the list if it is new. */
 stoker_status schema_add_class(schema *schema, size_t field, const char *name, int64_t *place,
                                stoker_error *error);
@@ -56,6 +60,10 @@ stoker_status schema_add_class(schema *schema, size_t field, const char *name, i
 /* Whether they agree in all but their classes. */
 bool schema_fields_match(const schema_field *a, const schema_field *b);
 bool schemas_match(const schema *a, const schema *b);
+
+/* Whether a shard with the fields `own` may belong to a data set with `common`: they match, but
+ * that a uint8 mask may be under a uint16 one. */
+bool schema_fits(const schema *own, const schema *common);
 
 /* Appends a shard's description. */
 stoker_status schema_describe(const schema *schema, byte_buffer *description, stoker_error *error);

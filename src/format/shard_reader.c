@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "format/json.h"
+
 enum {
   MAX_KEY_PAGE_SIZE = PAGE_RECORDS * (KEY_LENGTH_SIZE + STOKER_KEY_SIZE - 1) + CHECKSUM_SIZE,
   LONGEST_KEY_SHOWN = 300
@@ -65,11 +67,9 @@ static bool parts_fit(const shard_footer *footer, uint64_t footer_at, uint32_t c
          footer->description_size <= footer->index_at - footer->description_at;
 }
 
-static stoker_status read_footer(shard_reader *shard, shard_footer *footer, stoker_error *error) {
-  if (shard->entry->bytes < sizeof *footer)
-    return FAIL(error, STOKER_ERROR_CORRUPT, "the manifest gives the shard an impossible size");
+static stoker_status check_footer(const shard_reader *shard, const shard_footer *footer,
+                                  stoker_error *error) {
   uint64_t at = shard->entry->bytes - sizeof *footer;
-  TRY(shard_read(shard, at, footer, sizeof *footer, error));
   if (footer->magic != SHARD_MAGIC || !block_is_intact(footer, sizeof *footer, at))
     return FAIL(error, STOKER_ERROR_CORRUPT, "the shard's footer fails its checksum");
   if (footer->version > FORMAT_VERSION) {
@@ -87,6 +87,7 @@ static stoker_status read_footer(shard_reader *shard, shard_footer *footer, stok
 static stoker_status read_description(shard_reader *shard, shard_facts *facts, byte_buffer *text,
                                       stoker_error *error) {
   const shard_footer *footer = &facts->footer;
+  TRY(check_json_size(footer->description_size, error));
   TRY(shard_read_buffer(shard, footer->description_at, footer->description_size, text, error));
   if (hash_bytes(text->data, text->size, 0) != footer->description_hash)
     return FAIL(error, STOKER_ERROR_CORRUPT, "the shard's description fails its checksum");
@@ -97,11 +98,10 @@ static stoker_status read_description(shard_reader *shard, shard_facts *facts, b
   return status;
 }
 
-stoker_status shard_load(shard_reader *shard, stoker_error *error) {
-  if (atomic_load(&shard->facts))
-    return STOKER_OK;
+stoker_status shard_load_from(shard_reader *shard, const void *footer, stoker_error *error) {
   shard_facts facts;
-  TRY(read_footer(shard, &facts.footer, error));
+  memcpy(&facts.footer, footer, sizeof facts.footer);
+  TRY(check_footer(shard, &facts.footer, error));
   facts.classes = class_map_find(&shard->commons->class_maps, facts.footer.description_hash);
   if (!facts.classes) {
     byte_buffer text = {0};
@@ -118,15 +118,36 @@ stoker_status shard_load(shard_reader *shard, stoker_error *error) {
   return STOKER_OK;
 }
 
-stoker_status shard_read_index_page(shard_reader *shard, uint64_t number, uint8_t *page,
-                                    stoker_error *error) {
+stoker_status shard_load(shard_reader *shard, stoker_error *error) {
+  if (shard_is_loaded(shard))
+    return STOKER_OK;
+  shard_footer footer;
+  if (shard->entry->bytes < sizeof footer)
+    return FAIL(error, STOKER_ERROR_CORRUPT, "the manifest gives the shard an impossible size");
+  TRY(shard_read(shard, shard->entry->bytes - sizeof footer, &footer, sizeof footer, error));
+  return shard_load_from(shard, &footer, error);
+}
+
+uint64_t shard_index_page_at(const shard_reader *shard, uint64_t number) {
   const shard_footer *footer = shard_footer_of(shard);
-  uint64_t at = footer->index_at + index_size(number * PAGE_RECORDS, footer->row_size);
-  size_t size = index_size(records_in_page(footer->records, number), footer->row_size);
-  TRY(shard_read(shard, at, page, size, error));
-  if (!block_is_intact(page, size, footer->id + at))
+  return footer->index_at +
+         index_size(MIN(number * PAGE_RECORDS, footer->records), footer->row_size);
+}
+
+stoker_status shard_check_index_page(const shard_reader *shard, uint64_t number,
+                                     const uint8_t *page, stoker_error *error) {
+  uint64_t at = shard_index_page_at(shard, number);
+  if (!block_is_intact(page, shard_index_page_at(shard, number + 1) - at,
+                       shard_footer_of(shard)->id + at))
     return FAIL(error, STOKER_ERROR_CORRUPT, "index page %" PRIu64 " fails its checksum", number);
   return STOKER_OK;
+}
+
+stoker_status shard_read_index_page(shard_reader *shard, uint64_t number, uint8_t *page,
+                                    stoker_error *error) {
+  uint64_t at = shard_index_page_at(shard, number);
+  TRY(shard_read(shard, at, page, shard_index_page_at(shard, number + 1) - at, error));
+  return shard_check_index_page(shard, number, page, error);
 }
 
 const uint8_t *shard_stored_columns(const shard_reader *shard, const uint8_t *page, size_t row) {
@@ -170,13 +191,15 @@ static bool split_keys(key_page *page, size_t count) {
   return next == end;
 }
 
-stoker_status shard_read_key_page(shard_reader *shard, uint64_t number, key_page_place place,
-                                  key_page *keys, stoker_error *error) {
+bool shard_key_page_fits(const shard_reader *shard, key_page_place place) {
+  uint64_t index_at = shard_footer_of(shard)->index_at;
+  return place.size >= CHECKSUM_SIZE && place.size <= MAX_KEY_PAGE_SIZE &&
+         place.offset <= index_at && place.size <= index_at - place.offset;
+}
+
+stoker_status shard_check_key_page(const shard_reader *shard, uint64_t number, key_page_place place,
+                                   key_page *keys, stoker_error *error) {
   const shard_footer *footer = shard_footer_of(shard);
-  if (place.size < CHECKSUM_SIZE || place.size > MAX_KEY_PAGE_SIZE ||
-      place.offset > footer->index_at || place.size > footer->index_at - place.offset)
-    return FAIL(error, STOKER_ERROR_CORRUPT, "key page %" PRIu64 " is misplaced", number);
-  TRY(shard_read_buffer(shard, place.offset, place.size, &keys->bytes, error));
   if (!block_is_intact(keys->bytes.data, place.size, footer->id + place.offset))
     return FAIL(error, STOKER_ERROR_CORRUPT, "key page %" PRIu64 " fails its checksum", number);
   if (!split_keys(keys, records_in_page(footer->records, number)))
@@ -184,14 +207,25 @@ stoker_status shard_read_key_page(shard_reader *shard, uint64_t number, key_page
   return STOKER_OK;
 }
 
+stoker_status shard_read_key_page(shard_reader *shard, uint64_t number, key_page_place place,
+                                  key_page *keys, stoker_error *error) {
+  if (!shard_key_page_fits(shard, place))
+    return FAIL(error, STOKER_ERROR_CORRUPT, "key page %" PRIu64 " is misplaced", number);
+  TRY(shard_read_buffer(shard, place.offset, place.size, &keys->bytes, error));
+  return shard_check_key_page(shard, number, place, keys, error);
+}
+
 stoker_status shard_blame(const shard_reader *shard, stoker_status status, stoker_error *error) {
   /* A good copy may be renamed over the file that is open. */
   if (status == STOKER_ERROR_CORRUPT || status == STOKER_ERROR_IO)
     file_cache_forget(shard->commons->files, shard->number);
+  if (status == STOKER_ERROR_CORRUPT && shard->commons->io)
+    io_distrust(shard->commons->io, shard->path);
   if (error && status == STOKER_ERROR_CORRUPT) {
     stoker_error cause = *error;
     size_t length = strlen(cause.message);
-    error_write(error, "%s%s Copy the shard again, or pack the source again with --overwrite.",
+    error_write(error,
+                "%s%s Copy the shard again, or run `stoker repair` to keep the other records.",
                 cause.message, length && cause.message[length - 1] == '.' ? "" : ".");
   }
   const char *directory = shard->commons->directory;

@@ -12,6 +12,7 @@
 /* What the shards of a data set share. */
 typedef struct {
   char *directory; /* as the user gave it, for messages */
+  const io_table *io;
   file_cache *files;
   class_map_list class_maps;
 } shard_commons;
@@ -44,11 +45,24 @@ void shard_will_need(shard_reader *shard, uint64_t offset, size_t size);
 /* Checks the shard against its entry, the first time. The functions below need that done. */
 stoker_status shard_load(shard_reader *shard, stoker_error *error);
 
+/* The same, for a caller who has read the shard's last bytes, as many as a footer has. */
+stoker_status shard_load_from(shard_reader *shard, const void *footer, stoker_error *error);
+
+static inline bool shard_is_loaded(const shard_reader *shard) {
+  return shard->facts != NULL;
+}
+
 static inline const shard_footer *shard_footer_of(const shard_reader *shard) {
   return &shard->facts->footer;
 }
 
-/* `page` has room for index_size(PAGE_RECORDS, the row size). */
+/* Where an index page starts. The number after the last gives where the index ends. */
+uint64_t shard_index_page_at(const shard_reader *shard, uint64_t number);
+
+stoker_status shard_check_index_page(const shard_reader *shard, uint64_t number,
+                                     const uint8_t *page, stoker_error *error);
+
+/* Reads and checks. `page` has room for index_size(PAGE_RECORDS, the row size). */
 stoker_status shard_read_index_page(shard_reader *shard, uint64_t number, uint8_t *page,
                                     stoker_error *error);
 
@@ -64,7 +78,13 @@ typedef struct {
   byte_span keys[PAGE_RECORDS];
 } key_page;
 
-/* `keys` starts as all zeros, or was used before. The caller frees its bytes. */
+/* Checks the page that `keys->bytes` holds, and finds its keys. */
+stoker_status shard_check_key_page(const shard_reader *shard, uint64_t number, key_page_place place,
+                                   key_page *keys, stoker_error *error);
+
+bool shard_key_page_fits(const shard_reader *shard, key_page_place place);
+
+/* Reads and checks. `keys` starts as all zeros, or was used before. The caller frees its bytes. */
 stoker_status shard_read_key_page(shard_reader *shard, uint64_t number, key_page_place place,
                                   key_page *keys, stoker_error *error);
 

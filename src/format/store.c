@@ -2,17 +2,28 @@
 
 #include <stdlib.h>
 
-#include "format/page_cache.h"
-#include "format/shard_reader.h"
+#include "format/page_runs.h"
 
-enum { INDEX_CACHE_SIZE = 16 << 20 };
+enum {
+  INDEX_CACHE_SIZE = 16 << 20,
+  /* Where a miss costs a request. This holds the index of two million photos. */
+  REMOTE_INDEX_CACHE_SIZE = 96 << 20,
+  REMOTE_KEY_CACHE_SIZE = 64 << 20,
+  /* One who has fetched this many pages singly is likely to want them all. */
+  SINGLE_PAGES = 8
+};
 
 struct store {
   atomic_size_t holders;
+  const io_table *io;
+  bool owns_io;
   manifest manifest;
   shard_commons commons;
   shard_reader *shards;
-  page_cache *index_pages;
+  page_cache *index_pages, *key_runs; /* the second only if it is remote */
+  uint64_t pages_in_run;
+  bool holds_whole_index;
+  atomic_uint index_misses, keys_read;
   uint64_t fingerprint;
 };
 
@@ -29,7 +40,11 @@ static bool make_readers(store *store, const char *absolute, uint64_t *pages) {
                                       .number = i,
                                       .first_record = records,
                                       .first_page = *pages};
-    if (!store->shards[i].path)
+    io_identity identity = {.size = entry->bytes,
+                            .id = entry->id,
+                            .id_at =
+                                entry->bytes - sizeof(shard_footer) + offsetof(shard_footer, id)};
+    if (!store->shards[i].path || io_expect(store->io, store->shards[i].path, identity))
       return false;
     records += entry->records;
     *pages += page_count(entry->records);
@@ -38,10 +53,24 @@ static bool make_readers(store *store, const char *absolute, uint64_t *pages) {
   return true;
 }
 
+/* False if memory runs out. */
+static bool make_caches(store *store, uint64_t pages) {
+  size_t row_size = sizeof(index_row) + store->manifest.schema.columns_size;
+  size_t page_size = index_size(PAGE_RECORDS, row_size);
+  size_t budget = store->io->is_remote ? REMOTE_INDEX_CACHE_SIZE : INDEX_CACHE_SIZE;
+  store->pages_in_run = PAGE_RUN_SIZE / page_size;
+  store->holds_whole_index = pages <= budget / page_size;
+  store->index_pages = page_cache_create(pages, page_size, budget);
+  if (store->io->is_remote)
+    store->key_runs = page_cache_create(pages, PAGE_RUN_SIZE, REMOTE_KEY_CACHE_SIZE);
+  return store->index_pages && (store->key_runs || !store->io->is_remote);
+}
+
 static stoker_status set_up(store *store, const io_table *io, const char *path,
                             stoker_error *error) {
   TRY(manifest_read(io, path, &store->manifest, error));
   const manifest *manifest = &store->manifest;
+  store->commons.io = io;
   store->commons.class_maps.schema = &manifest->schema;
   store->commons.directory = strdup(path);
   store->commons.files = file_cache_create(io, manifest->shard_count);
@@ -50,13 +79,10 @@ static stoker_status set_up(store *store, const io_table *io, const char *path,
   /* Shards are opened later, when the program may be in another directory. */
   char *absolute = path_absolute(path);
   uint64_t pages = 0;
-  if (absolute && store->commons.directory && store->commons.files && store->shards &&
-      make_readers(store, absolute, &pages)) {
-    size_t page_size = index_size(PAGE_RECORDS, sizeof(index_row) + manifest->schema.columns_size);
-    store->index_pages = page_cache_create(pages, page_size, INDEX_CACHE_SIZE);
-  }
+  bool is_made = absolute && store->commons.directory && store->commons.files && store->shards &&
+                 make_readers(store, absolute, &pages) && make_caches(store, pages);
   free(absolute);
-  return store->index_pages ? STOKER_OK : FAIL_MEMORY(error);
+  return is_made ? STOKER_OK : FAIL_MEMORY(error);
 }
 
 static void destroy(store *store) {
@@ -64,10 +90,13 @@ static void destroy(store *store) {
     shard_reader_free(&store->shards[i]);
   free(store->shards);
   page_cache_destroy(store->index_pages);
+  page_cache_destroy(store->key_runs);
   class_map_list_free(&store->commons.class_maps);
   file_cache_destroy(store->commons.files);
   free(store->commons.directory);
   manifest_free(&store->manifest);
+  if (store->owns_io)
+    io_release(store->io);
   free(store);
 }
 
@@ -78,6 +107,7 @@ stoker_status store_open_with(const io_table *io, const char *path, store **open
   if (!store)
     return FAIL_MEMORY(error);
   atomic_init(&store->holders, 1);
+  store->io = io;
   stoker_status status = set_up(store, io, path, error);
   if (status == STOKER_OK)
     *opened = store;
@@ -86,8 +116,23 @@ stoker_status store_open_with(const io_table *io, const char *path, store **open
   return status;
 }
 
+stoker_status store_connect(const char *path, const stoker_dataset_options *options, store **opened,
+                            stoker_error *error) {
+  *opened = NULL;
+  const io_table *io;
+  char *name;
+  TRY(io_connect(path, options, &io, &name, error));
+  stoker_status status = store_open_with(io, name, opened, error);
+  if (status == STOKER_OK)
+    (*opened)->owns_io = true;
+  else
+    io_release(io);
+  free(name);
+  return status;
+}
+
 stoker_status store_open(const char *path, store **opened, stoker_error *error) {
-  return store_open_with(&io_posix, path, opened, error);
+  return store_connect(path, NULL, opened, error);
 }
 
 void store_retain(store *store) {
@@ -101,6 +146,9 @@ void store_release(store *store) {
 
 const char *store_path(const store *store) {
   return store->commons.directory;
+}
+const io_table *store_io(const store *store) {
+  return store->io;
 }
 const schema *store_schema(const store *store) {
   return &store->manifest.schema;
@@ -160,9 +208,44 @@ static stoker_status take_key_page_place(void *context, const uint8_t *page, sto
   return STOKER_OK;
 }
 
-static page_request request_for(lookup *at) {
-  return (page_request){
-      .number = at->shard->first_page + at->page, .load = load_page, .context = at};
+record_range store_index_run(store *store, uint64_t record) {
+  const shard_reader *shard = locate(store, record, NULL).shard;
+  uint64_t length = store->pages_in_run * PAGE_RECORDS;
+  uint64_t first = record - (record - shard->first_record) % length;
+  return (record_range){first, MIN(first + length, shard->first_record + shard->entry->records)};
+}
+
+stoker_status store_load_index(store *store, record_range records, stoker_error *error) {
+  lookup first = locate(store, records.first, NULL), last = locate(store, records.end - 1, NULL);
+  return page_runs_load_index(store->index_pages, first.shard, first.page, last.page + 1, error);
+}
+
+bool store_holds_row(store *store, uint64_t record) {
+  lookup at = locate(store, record, NULL);
+  return page_cache_holds(store->index_pages, at.shard->first_page + at.page);
+}
+
+bool store_holds_whole_index(const store *store) {
+  return store->holds_whole_index;
+}
+
+/* Counts one more, until there have been enough. */
+static bool has_had_many(atomic_uint *count) {
+  return atomic_load(count) >= SINGLE_PAGES || atomic_fetch_add(count, 1) >= SINGLE_PAGES;
+}
+
+static stoker_status use_index_page(store *store, lookup *at,
+                                    stoker_status (*use)(void *, const uint8_t *, stoker_error *),
+                                    stoker_error *error) {
+  page_request request = {at->shard->first_page + at->page, load_page, use, at};
+  /* An index of one run comes with the footer, which saves a request. */
+  bool is_one_run = page_count(at->shard->entry->records) <= store->pages_in_run;
+  if (store->io->is_remote && !page_cache_holds(store->index_pages, request.number) &&
+      (is_one_run || has_had_many(&store->index_misses))) {
+    uint64_t record = at->shard->first_record + at->page * PAGE_RECORDS;
+    TRY(store_load_index(store, store_index_run(store, record), error));
+  }
+  return page_cache_serve(store->index_pages, &request, error);
 }
 
 /* Its messages give the cause alone. */
@@ -171,11 +254,12 @@ static stoker_status read_key(store *store, uint64_t record, char key[STOKER_KEY
   key[0] = '\0';
   key_page_place place = {0};
   lookup at = locate(store, record, &place);
-  page_request request = request_for(&at);
-  request.use = take_key_page_place;
-  TRY(page_cache_serve(store->index_pages, &request, error));
+  TRY(use_index_page(store, &at, take_key_page_place, error));
   key_page page = {0};
-  stoker_status status = shard_read_key_page(at.shard, at.page, place, &page, error);
+  stoker_status status =
+      store->key_runs && has_had_many(&store->keys_read)
+          ? page_runs_read_keys(store->key_runs, at.shard, at.page, place, &page, error)
+          : shard_read_key_page(at.shard, at.page, place, &page, error);
   if (status == STOKER_OK) {
     memcpy(key, page.keys[at.row].data, page.keys[at.row].size);
     key[page.keys[at.row].size] = '\0';
@@ -187,9 +271,7 @@ static stoker_status read_key(store *store, uint64_t record, char key[STOKER_KEY
 stoker_status store_find(store *store, uint64_t record, store_row *row, stoker_error *error) {
   row->record = record;
   lookup at = locate(store, record, row);
-  page_request request = request_for(&at);
-  request.use = take_row;
-  stoker_status status = page_cache_serve(store->index_pages, &request, error);
+  stoker_status status = use_index_page(store, &at, take_row, error);
   return status == STOKER_OK ? status : store_blame(store, record, status, error);
 }
 
@@ -213,7 +295,10 @@ void store_will_need(store *store, const store_row *row) {
 stoker_status store_blame(store *store, uint64_t record, stoker_status status,
                           stoker_error *error) {
   char key[STOKER_KEY_SIZE];
-  read_key(store, record, key, NULL);
+  key[0] = '\0';
+  /* A server that has just failed every retry would only fail them all again. */
+  if (status != STOKER_ERROR_IO || !store->io->is_remote)
+    read_key(store, record, key, NULL);
   name_record(record, (byte_span){(const uint8_t *)key, strlen(key)}, error);
   return shard_blame(locate(store, record, NULL).shard, status, error);
 }

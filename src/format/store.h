@@ -17,6 +17,11 @@ typedef struct {
   uint8_t columns[MAX_COLUMNS_SIZE]; /* with the manifest's class numbers */
 } store_row;
 
+/* `path` may be a URL. Of the `options`, which may be NULL, it heeds those for URLs. */
+stoker_status store_connect(const char *path, const stoker_dataset_options *options, store **opened,
+                            stoker_error *error);
+
+/* The same, with the default options. */
 stoker_status store_open(const char *path, store **opened, stoker_error *error);
 
 /* The same, through a table that outlives the store. */
@@ -27,7 +32,9 @@ stoker_status store_open_with(const io_table *io, const char *path, store **open
 void store_retain(store *store);
 void store_release(store *store);
 
+/* Fit for messages: a URL has lost its password and query. */
 const char *store_path(const store *store);
+const io_table *store_io(const store *store);
 const schema *store_schema(const store *store);
 uint64_t store_size(const store *store);
 
@@ -40,6 +47,23 @@ stoker_status store_find(store *store, uint64_t record, store_row *row, stoker_e
 /* Its messages name their place. */
 stoker_status store_key(store *store, uint64_t record, char key[STOKER_KEY_SIZE],
                         stoker_error *error);
+
+typedef struct {
+  uint64_t first, end;
+} record_range;
+
+/* The records around this one, in its shard, whose index rows are worth reading together. */
+record_range store_index_run(store *store, uint64_t record);
+
+/* Brings the rows of some records of one such run into the cache, in one read at most. A damaged
+ * page is left for store_find to report. Its messages give the cause alone. */
+stoker_status store_load_index(store *store, record_range records, stoker_error *error);
+
+/* Whether store_find would read nothing, as things stand. */
+bool store_holds_row(store *store, uint64_t record);
+
+/* Whether the cache is large enough never to drop a page. */
+bool store_holds_whole_index(const store *store);
 
 /* Turns the value of a `classes` field, in place, from the shard's numbers into the manifest's. Its
  * messages give the cause alone. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "format/json.h"
 #include "format/shard_reader.h"
 
 /* Stands for the end of a part that damage has hidden. */
@@ -10,12 +11,14 @@
 
 typedef struct {
   const verify_hooks *hooks;
+  record_inspector inspector;
   shard_reader *shard;
-  bool is_damaged;
+  bool is_damaged, is_remote;
   hash_stream *id;
   uint64_t hashed_end, records_end, keys_end; /* where each has got to in the shard */
   byte_buffer bytes, index_page;
   key_page keys;
+  store_row row;
   record_reader record;
   stoker_error cause;
 } checker;
@@ -26,6 +29,9 @@ static stoker_status note(checker *checker, stoker_status status) {
     return status;
   checker->is_damaged = true;
   shard_blame(checker->shard, status, &checker->cause);
+  /* A network that fails says nothing of the records, and each would wait out its retries. */
+  if (status == STOKER_ERROR_IO && checker->is_remote && checker->id)
+    return status;
   checker->hooks->report(checker->hooks->context, checker->cause.message);
   return STOKER_OK;
 }
@@ -69,9 +75,11 @@ static stoker_status check_header(checker *checker) {
   shard_header header;
   TRY(shard_read(checker->shard, 0, &header, sizeof header, error));
   uint64_t size = sizeof header + header.description_size + CHECKSUM_SIZE;
-  if (size <= footer->description_at)
+  bool fits =
+      size <= footer->description_at && check_json_size(header.description_size, NULL) == STOKER_OK;
+  if (fits)
     TRY(read_block(checker, 0, size));
-  if (size > footer->description_at || !block_is_intact(checker->bytes.data, size, 0))
+  if (!fits || !block_is_intact(checker->bytes.data, size, 0))
     return FAIL(error, STOKER_ERROR_CORRUPT, "the shard's header fails its checksum");
   checker->records_end = size;
   if (header.magic != SHARD_MAGIC || header.version != footer->version ||
@@ -93,16 +101,16 @@ static stoker_status check_record(checker *checker, size_t row, byte_span key) {
   const uint8_t *page = checker->index_page.data;
   uint64_t expected_at = checker->records_end;
   checker->records_end = UNKNOWN;
-  store_row found;
-  TRY(shard_decode_row(checker->shard, page, row, &found.place, found.columns, error));
-  record_place *place = &found.place;
+  record_place *place = &checker->row.place;
+  TRY(shard_decode_row(checker->shard, page, row, place, checker->row.columns, error));
   checker->records_end = place->offset + place->size;
   if (expected_at != UNKNOWN && place->offset != expected_at)
     return FAIL(error, STOKER_ERROR_CORRUPT, "it doesn't start where the part before it ends");
 
   place->read = read_and_hash;
   place->shard = checker;
-  TRY(record_open(&checker->record, place, error));
+  TRY((checker->inspector.inspect ? record_open_whole : record_open)(&checker->record, place,
+                                                                     error));
   if (memcmp(record_stored_columns(&checker->record),
              shard_stored_columns(checker->shard, page, row), place->columns_size) != 0)
     return FAIL(error, STOKER_ERROR_CORRUPT, "its head and its index row disagree");
@@ -110,6 +118,14 @@ static stoker_status check_record(checker *checker, size_t row, byte_span key) {
   if (key.size && (own_key.size != key.size || memcmp(own_key.data, key.data, key.size) != 0))
     return FAIL(error, STOKER_ERROR_CORRUPT, "its head and its key page disagree");
   return record_check_chunks(&checker->record, error);
+}
+
+static stoker_status inspect(checker *checker) {
+  const record_inspector *inspector = &checker->inspector;
+  byte_span bytes = {checker->record.head.data, checker->record.head.size};
+  return inspector->inspect
+             ? inspector->inspect(inspector->context, &checker->row, bytes, &checker->cause)
+             : STOKER_OK;
 }
 
 static stoker_status check_key_page(checker *checker, uint64_t number) {
@@ -138,9 +154,12 @@ static stoker_status check_page(checker *checker, uint64_t number) {
 
   for (size_t row = 0; row < count; row++) {
     byte_span key = key_status == STOKER_OK ? checker->keys.keys[row] : (byte_span){0};
+    checker->row.record = checker->shard->first_record + first + row;
     status = check_record(checker, row, key);
-    if (status != STOKER_OK)
-      name_record(checker->shard->first_record + first + row, key, &checker->cause);
+    if (status == STOKER_OK)
+      TRY(inspect(checker));
+    else
+      name_record(checker->row.record, key, &checker->cause);
     TRY(note(checker, status));
     TRY(tell_progress(checker, first + row + 1));
   }
@@ -182,9 +201,13 @@ static stoker_status check_shard(checker *checker) {
   return note(checker, check_ending(checker));
 }
 
-stoker_status store_verify(store *store, const verify_hooks *hooks, stoker_error *error) {
+stoker_status store_verify_and_inspect(store *store, const verify_hooks *hooks,
+                                       record_inspector inspector, stoker_error *error) {
   for (size_t i = 0; i < store_manifest(store)->shard_count; i++) {
-    checker checker = {.hooks = hooks, .shard = store_shard(store, i)};
+    checker checker = {.hooks = hooks,
+                       .inspector = inspector,
+                       .is_remote = store_io(store)->is_remote,
+                       .shard = store_shard(store, i)};
     stoker_status status = check_shard(&checker);
     if (status == STOKER_OK)
       status = tell_progress(&checker, checker.shard->entry->records);
@@ -197,4 +220,8 @@ stoker_status store_verify(store *store, const verify_hooks *hooks, stoker_error
       return FAIL(error, status, "%s", checker.cause.message);
   }
   return STOKER_OK;
+}
+
+stoker_status store_verify(store *store, const verify_hooks *hooks, stoker_error *error) {
+  return store_verify_and_inspect(store, hooks, (record_inspector){0}, error);
 }

@@ -15,4 +15,15 @@ typedef struct {
 /* Succeeds if it got to the end, whatever it reported on the way. */
 stoker_status store_verify(store *store, const verify_hooks *hooks, stoker_error *error);
 
+/* Gets each record that is intact, with all its bytes, which last only during the call. A failure
+ * ends the check. */
+typedef struct {
+  stoker_status (*inspect)(void *context, const store_row *row, byte_span bytes,
+                           stoker_error *error);
+  void *context;
+} record_inspector;
+
+stoker_status store_verify_and_inspect(store *store, const verify_hooks *hooks,
+                                       record_inspector inspector, stoker_error *error);
+
 #endif

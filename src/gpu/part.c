@@ -59,17 +59,33 @@ int gpu_part_seal(gpu_part *part, gpu_launch launches[MOST_LAUNCHES]) {
   return count;
 }
 
-stoker_status gpu_part_check(const gpu_part *part, gpu_tag *tag, stoker_error *error) {
+/* Advances `*band` to the next malformed one, and gives its source. NULL if there is none. */
+static const gpu_band_source *find_malformed(const gpu_part *part, int32_t *band) {
   const gpu_band *bands = (const gpu_band *)(part->staging + part->list_at[LIST_BANDS]);
-  const gpu_band_source *source = (const gpu_band_source *)part->sources.data;
-  for (int32_t i = 0; i < (int32_t)LIST_LENGTH(part, LIST_BANDS, gpu_band); i++) {
-    source += i == source->end;
-    if (bands[i].malformed) {
-      *tag = source->tag;
-      return tiles_fail_band(i - source->band_shift, error);
-    }
+  for (; *band < (int32_t)LIST_LENGTH(part, LIST_BANDS, gpu_band); ++*band) {
+    if (!bands[*band].malformed)
+      continue;
+    const gpu_band_source *source = (const gpu_band_source *)part->sources.data;
+    while (source->end <= *band)
+      source++;
+    return source;
   }
-  return STOKER_OK;
+  return NULL;
+}
+
+stoker_status gpu_part_check(const gpu_part *part, gpu_tag *tag, stoker_error *error) {
+  int32_t band = 0;
+  const gpu_band_source *source = find_malformed(part, &band);
+  if (!source)
+    return STOKER_OK;
+  *tag = source->tag;
+  return tiles_fail_band(band - source->band_shift, error);
+}
+
+void gpu_part_mark_malformed(const gpu_part *part, atomic_bool *rows) {
+  const gpu_band_source *source;
+  for (int32_t band = 0; (source = find_malformed(part, &band)); band = source->end)
+    atomic_store(&rows[source->tag.row], true);
 }
 
 void gpu_part_clear(gpu_part *part) {

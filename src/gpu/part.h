@@ -4,6 +4,8 @@
 #ifndef STOKER_GPU_PART_H
 #define STOKER_GPU_PART_H
 
+#include <stdatomic.h>
+
 #include "augment/mix.h"
 #include "augment/plan.h"
 #include "codec/tiles_layout.h"
@@ -77,6 +79,9 @@ int gpu_part_seal(gpu_part *part, gpu_launch launches[MOST_LAUNCHES]);
 /* Call once the GPU's LIST_BANDS is back in its place in staging. Fails as the CPU would for the
  * first malformed band, with the cause alone, and gives its sample's tag. */
 stoker_status gpu_part_check(const gpu_part *part, gpu_tag *tag, stoker_error *error);
+
+/* In place of gpu_part_check: sets `rows[tag.row]` for each sample with a malformed band. */
+void gpu_part_mark_malformed(const gpu_part *part, atomic_bool *rows);
 
 void gpu_part_clear(gpu_part *part);
 

@@ -75,7 +75,7 @@ static stoker_status add_tiles(draft *draft, const plan *plan, section *data,
   gpu_part *part = draft->part;
   rect crop = view_source(&plan->ops[0].view);
   int32_t first, last;
-  tiles_bands_under(layout, crop, &first, &last);
+  tiles_bands_under(layout, crop, TILE_HEIGHT, &first, &last);
   int32_t band_shift = (int32_t)LIST_LENGTH(part, LIST_BANDS, gpu_band) - first;
   size_t size = 0;
   for (int32_t number = first; number <= last; number++)

@@ -1,12 +1,11 @@
 #include "io/file_cache.h"
 
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <time.h>
 
 #include "io/slot_guard.h"
 
-enum { MOST_DESCRIPTORS = 16384, OPEN_ATTEMPTS = 1000, PAUSE_NANOSECONDS = 1000000 };
+enum { OPEN_ATTEMPTS = 1000, PAUSE_NANOSECONDS = 1000000 };
 
 /* File n can only be in slot n % slot_count. For shuffled and for sequential reading alike, that
  * misses no more often than evicting the least recently used would. */
@@ -25,14 +24,8 @@ struct file_cache {
 
 static atomic_size_t files_in_all_caches;
 
-static size_t descriptor_limit(void) {
-  struct rlimit limit;
-  return getrlimit(RLIMIT_NOFILE, &limit) ? MOST_DESCRIPTORS
-                                          : MIN(limit.rlim_cur, MOST_DESCRIPTORS);
-}
-
 file_cache *file_cache_create(const io_table *io, size_t file_count) {
-  size_t limit = descriptor_limit();
+  size_t limit = io_descriptor_limit();
   size_t slot_count = MAX(MIN(file_count, limit / 4), 1);
   size_t size = sizeof(file_cache) + slot_count * sizeof(file_slot);
   file_cache *cache = aligned_alloc(_Alignof(file_cache), size);

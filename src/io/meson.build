@@ -1,2 +1,38 @@
-io_lib = static_library('io', files('file_cache.c', 'io.c', 'posix.c'), dependencies: base_dep)
-io_dep = declare_dependency(link_with: io_lib, dependencies: base_dep)
+io_needs = [base_dep, dependency('dl'), dependency('jansson')]
+io_lib = static_library(
+  'io',
+  files(
+    'cache/cache.c',
+    'cache/folder.c',
+    'connect.c',
+    'file_cache.c',
+    'io.c',
+    'posix.c',
+    'remote/aws_files.c',
+    'remote/bucket.c',
+    'remote/change_headers.c',
+    'remote/connections.c',
+    'remote/credentials.c',
+    'remote/curl.c',
+    'remote/failures.c',
+    'remote/fetch.c',
+    'remote/http.c',
+    'remote/keys.c',
+    'remote/lease.c',
+    'remote/listing.c',
+    'remote/locks.c',
+    'remote/metadata.c',
+    'remote/object.c',
+    'remote/s3.c',
+    'remote/settings.c',
+    'remote/sigv4.c',
+    'remote/site.c',
+    'remote/table.c',
+    'remote/trust.c',
+    'remote/upload.c',
+    'size_text.c',
+    'url.c',
+  ),
+  dependencies: io_needs,
+)
+io_dep = declare_dependency(link_with: io_lib, dependencies: io_needs)

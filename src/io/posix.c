@@ -113,6 +113,11 @@ static int posix_rename(const io_table *io, const char *from, const char *to) {
   return ATTEMPT(rename(from, to));
 }
 
+static int posix_link(const io_table *io, const char *from, const char *to) {
+  (void)io;
+  return ATTEMPT(linkat(AT_FDCWD, from, AT_FDCWD, to, AT_SYMLINK_FOLLOW));
+}
+
 static int posix_remove(const io_table *io, const char *path) {
   (void)io;
   return ATTEMPT(remove(path));
@@ -166,6 +171,7 @@ const io_table io_posix = {
     .will_sync = posix_will_sync,
     .sync = posix_sync,
     .rename = posix_rename,
+    .link = posix_link,
     .remove = posix_remove,
     .make_directory = posix_make_directory,
     .sync_directory = posix_sync_directory,

@@ -1,4 +1,4 @@
-/* Guards one slot of a cache: shared by many threads, or owned by one. Nobody ever waits for it,
+/* Guards one slot of a cache: shared by many threads, or owned by one. Nobody needs to wait for it,
  * since a thread that is refused can do without the cache. So a slow read stalls no other thread,
  * and a forked child can't inherit a lock that nobody will release. Zero is a free guard. */
 #ifndef STOKER_IO_SLOT_GUARD_H
@@ -10,6 +10,10 @@
 typedef atomic_int slot_guard; /* the number of sharers, or SLOT_OWNED */
 
 enum { SLOT_OWNED = -1 };
+
+static inline bool slot_is_free(slot_guard *guard) {
+  return atomic_load(guard) == 0;
+}
 
 static inline bool slot_try_share(slot_guard *guard) {
   int sharers = atomic_load(guard);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "loader/tensor.h"
+#include "loader/value_list.h"
 
 enum {
   /* Tensors beyond the depth that are not worth freeing: a loop holds one batch while it asks for
@@ -34,19 +35,26 @@ struct batch_pool {
   atomic_size_t holders;  /* its tensors, and its owner until it closes */
   bool closed;
   bool uploads;
-  uint32_t made_on_gpu;
+  uint32_t made_on_gpu, listed; /* a bit for each field */
   pid_t process;
   cuda_device gpu; /* all zeros for plain host memory */
   size_t depth, batch_bytes, field_count;
   field_shelves fields[];
 };
 
+typedef struct {
+  void *written_to;
+  const stoker_tensor *delivered;
+  const stoker_tensor *lengths; /* of a listed field */
+  counted_tensor *staging;      /* until it is uploaded */
+  value_list *list;             /* until it is joined */
+} batch_field;
+
+/* The suspects come after the fields. */
 struct stoker_batch {
+  batch_damage damage;
   size_t field_count;
-  struct {
-    counted_tensor *delivered;
-    counted_tensor *staging; /* until it is uploaded */
-  } fields[];
+  batch_field fields[];
 };
 
 static bool uses_cuda(const batch_pool *pool) {
@@ -198,9 +206,10 @@ static stoker_status take_tensor(shelf *home, int64_t rows, counted_tensor **ten
 static stoker_status describe_fields(batch_pool *pool, const batch_pool_options *options,
                                      stoker_error *error) {
   for (size_t i = 0; i < options->field_count; i++) {
-    size_t size;
+    size_t size = 0;
     size_t all_batches;
-    TRY(tensor_size(&options->fields[i], &size, error));
+    if (!(options->listed >> i & 1))
+      TRY(tensor_size(&options->fields[i], &size, error));
     if (__builtin_add_overflow(pool->batch_bytes, size, &pool->batch_bytes) ||
         __builtin_mul_overflow(pool->batch_bytes, pool->depth, &all_batches))
       return REFUSE(error, "the queue of batches is too large. Lower the batch size or prefetch");
@@ -232,6 +241,7 @@ stoker_status batch_pool_create(const batch_pool_options *options, batch_pool **
       .holders = 1,
       .uploads = options->device == STOKER_DEVICE_CUDA,
       .made_on_gpu = options->made_on_gpu,
+      .listed = options->listed,
       .process = getpid(),
       .depth = options->depth,
       .field_count = options->field_count,
@@ -270,13 +280,20 @@ size_t batch_pool_bytes(const batch_pool *pool) {
 
 /* ---- Batches ---- */
 
-static stoker_status fill_batch(batch_pool *pool, int64_t rows, stoker_batch *batch,
+static stoker_status take_field(batch_pool *pool, size_t number, int64_t rows, batch_field *field,
                                 stoker_error *error) {
-  for (size_t i = 0; i < pool->field_count; i++) {
-    TRY(take_tensor(&pool->fields[i].delivered, rows, &batch->fields[i].delivered, error));
-    if (pool->uploads && !(pool->made_on_gpu >> i & 1))
-      TRY(take_tensor(&pool->fields[i].staging, rows, &batch->fields[i].staging, error));
+  field_shelves *shelves = &pool->fields[number];
+  if (pool->listed >> number & 1) {
+    TRY(value_list_create(&shelves->delivered.like, MAX(rows, 0), &field->list, error));
+    field->written_to = field->list->rows;
+    return STOKER_OK;
   }
+  counted_tensor *delivered = NULL;
+  TRY(take_tensor(&shelves->delivered, rows, &delivered, error));
+  field->delivered = &delivered->view;
+  if (pool->uploads && !(pool->made_on_gpu >> number & 1))
+    TRY(take_tensor(&shelves->staging, rows, &field->staging, error));
+  field->written_to = (field->staging ? field->staging : delivered)->view.data;
   return STOKER_OK;
 }
 
@@ -286,12 +303,16 @@ stoker_status batch_pool_take(batch_pool *pool, int64_t rows, stoker_batch **bat
     return uses_cuda(pool)
                ? cuda_fail_forked(error)
                : REFUSE(error, "the loader was made before a fork. Make it in this process");
-  stoker_batch *made = calloc(1, sizeof *made + pool->field_count * sizeof *made->fields);
+  stoker_batch *made = calloc(1, sizeof *made + pool->field_count * sizeof *made->fields +
+                                     MAX(rows, 0) * sizeof(atomic_bool));
   if (!made)
     return FAIL_MEMORY(error);
   made->field_count = pool->field_count;
+  made->damage.suspects = (atomic_bool *)&made->fields[made->field_count];
   pthread_mutex_lock(&pool->taking);
-  stoker_status status = fill_batch(pool, rows, made, error);
+  stoker_status status = STOKER_OK;
+  for (size_t i = 0; i < pool->field_count && status == STOKER_OK; i++)
+    status = take_field(pool, i, rows, &made->fields[i], error);
   pthread_mutex_unlock(&pool->taking);
   if (status == STOKER_OK)
     *batch = made;
@@ -301,8 +322,21 @@ stoker_status batch_pool_take(batch_pool *pool, int64_t rows, stoker_batch **bat
 }
 
 uint8_t *batch_data(stoker_batch *batch, size_t field) {
-  counted_tensor *staging = batch->fields[field].staging;
-  return (staging ? staging : batch->fields[field].delivered)->view.data;
+  return batch->fields[field].written_to;
+}
+
+stoker_status batch_join_lists(stoker_batch *batch, stoker_error *error) {
+  for (batch_field *field = batch->fields; field < batch->fields + batch->field_count; field++) {
+    if (field->list)
+      TRY(value_list_join(field->list, &field->delivered, &field->lengths, error));
+    value_list_destroy(field->list);
+    field->list = NULL;
+  }
+  return STOKER_OK;
+}
+
+batch_damage *batch_damage_of(stoker_batch *batch) {
+  return &batch->damage;
 }
 
 static void release_tensor(counted_tensor *tensor) {
@@ -312,7 +346,7 @@ static void release_tensor(counted_tensor *tensor) {
 
 stoker_status batch_finish(stoker_batch *batch, stoker_error *error) {
   for (size_t i = 0; i < batch->field_count; i++) {
-    counted_tensor *delivered = batch->fields[i].delivered;
+    counted_tensor *delivered = counted(batch->fields[i].delivered);
     counted_tensor *staging = batch->fields[i].staging;
     if (staging) {
       size_t size;
@@ -328,15 +362,22 @@ stoker_status batch_finish(stoker_batch *batch, stoker_error *error) {
 }
 
 const stoker_tensor *stoker_batch_field(const stoker_batch *batch, size_t field) {
-  return batch && field < batch->field_count ? &batch->fields[field].delivered->view : NULL;
+  return batch && field < batch->field_count ? batch->fields[field].delivered : NULL;
+}
+
+const stoker_tensor *stoker_batch_lengths(const stoker_batch *batch, size_t field) {
+  return batch && field < batch->field_count ? batch->fields[field].lengths : NULL;
 }
 
 void stoker_batch_release(stoker_batch *batch) {
   if (!batch)
     return;
   for (size_t i = 0; i < batch->field_count; i++) {
-    release_tensor(batch->fields[i].delivered);
+    stoker_tensor_release(batch->fields[i].delivered);
+    stoker_tensor_release(batch->fields[i].lengths);
     release_tensor(batch->fields[i].staging);
+    value_list_destroy(batch->fields[i].list);
   }
+  buffer_free(&batch->damage.causes);
   free(batch);
 }

@@ -4,9 +4,10 @@
 #ifndef STOKER_LOADER_BATCH_POOL_H
 #define STOKER_LOADER_BATCH_POOL_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 
-#include "base/error.h"
+#include "base/buffer.h"
 
 typedef struct batch_pool batch_pool;
 
@@ -23,6 +24,9 @@ typedef struct {
   /* Bit i: kernels write field i on the GPU, so it is not uploaded. Until they are done, its batch
    * must be neither delivered nor released. */
   uint32_t made_on_gpu;
+  /* Bit i: field i has values of no fixed size, each shaped like the field but for its first size.
+   * They are plain host memory, whatever the device, and are not pooled. */
+  uint32_t listed;
 } batch_pool_options;
 
 /* Fails with STOKER_ERROR_DEVICE if a GPU or pinned memory is asked for and there is no GPU. */
@@ -42,14 +46,27 @@ stoker_status batch_pool_take(batch_pool *pool, int64_t rows, stoker_batch **bat
                               stoker_error *error);
 
 /* Where a field is to be written, until the batch is finished: on the host, unless it is made on
- * the GPU. */
+ * the GPU. For a listed field, it is the rows of a value_list. */
 uint8_t *batch_data(stoker_batch *batch, size_t field);
 
-/* Call once every row is written. For a GPU, it starts the upload, and doesn't wait for it. After
- * a failure, release the batch. */
+/* Makes the tensors of the listed fields, once every row is written. After a failure, release the
+ * batch. */
+stoker_status batch_join_lists(stoker_batch *batch, stoker_error *error);
+
+/* What on_error="skip" notes in a batch. It starts as zeros. */
+typedef struct {
+  atomic_bool *suspects; /* for each row: whether it must be written again */
+  int32_t substitutes;
+  byte_buffer causes; /* a message for each substitute, each with its terminating zero */
+} batch_damage;
+
+batch_damage *batch_damage_of(stoker_batch *batch);
+
+/* Call it last. For a GPU, it starts the upload, and doesn't wait for it. After a failure, release
+ * the batch. */
 stoker_status batch_finish(stoker_batch *batch, stoker_error *error);
 
-/* The host memory of `depth` batches. */
+/* The host memory of `depth` batches, without the listed fields. */
 size_t batch_pool_bytes(const batch_pool *pool);
 
 /* A host tensor of this dtype, ndim and shape, outside any pool, held once. */

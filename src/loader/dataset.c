@@ -6,6 +6,8 @@
 
 #include "base/hash.h"
 #include "base/options.h"
+#include "format/manifest.h"
+#include "loader/index_ahead.h"
 
 static const stoker_dataset_options default_options = {.struct_size = sizeof default_options};
 
@@ -39,7 +41,8 @@ stoker_status stoker_dataset_open(const char *path, const stoker_dataset_options
   *dataset = NULL;
   stoker_dataset *made;
   TRY(dataset_create(options, &made, error));
-  stoker_status status = store_open(path, &made->store, error);
+  stoker_status status = store_connect(path, &made->options, &made->store, error);
+  made->options.cache = NULL; /* the caller's string need not last */
   if (status != STOKER_OK) {
     stoker_dataset_close(made);
     return status;
@@ -104,6 +107,17 @@ const char *dataset_name(const stoker_dataset *dataset) {
   return dataset->store ? store_path(dataset->store) : "the data set of arrays";
 }
 
+uint64_t dataset_record_size(const stoker_dataset *dataset) {
+  if (dataset->store)
+    return store_manifest(dataset->store)->bytes / MAX(store_size(dataset->store), 1);
+  uint64_t size = 0;
+  for (size_t i = 0; i < dataset->schema->field_count; i++) {
+    const stoker_array *array = &dataset->arrays[i];
+    size += (uint64_t)array->height * array->width * array->channels * array->bits / 8;
+  }
+  return size;
+}
+
 stoker_status dataset_blame(const stoker_dataset *dataset, const store_row *row,
                             stoker_status status, stoker_error *error) {
   if (status == STOKER_OK)
@@ -161,10 +175,16 @@ stoker_status stoker_dataset_integers(const stoker_dataset *dataset, const char 
   if (type != FIELD_CLASS && type != FIELD_INTEGER)
     return REFUSE(error, "field \"%s\" of %s is not a class or an integer", field,
                   dataset_name(dataset));
+  int64_t fetched_until = first;
   for (size_t i = 0; i < count; i++) {
     store_row row;
-    TRY(dataset_check_index(dataset, first + (int64_t)i, error));
-    TRY(dataset_find(dataset, first + (int64_t)i, &row, error));
+    int64_t index = first + (int64_t)i;
+    TRY(dataset_check_index(dataset, index, error));
+    if (index == fetched_until) {
+      size_t left = MIN(count - i, (size_t)(dataset->size - index));
+      fetched_until = index_ahead(dataset, index, index + (int64_t)left);
+    }
+    TRY(dataset_find(dataset, index, &row, error));
     values[i] = dataset_integer(dataset, &row, number);
   }
   return STOKER_OK;

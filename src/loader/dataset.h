@@ -29,8 +29,16 @@ stoker_status dataset_create(const stoker_dataset_options *options, stoker_datas
 /* Keeps it open until a matching stoker_dataset_close. */
 stoker_dataset *dataset_retain(const stoker_dataset *dataset);
 
+static inline bool dataset_is_remote(const stoker_dataset *dataset) {
+  return dataset->store && store_io(dataset->store)->is_remote;
+}
+
 /* For messages. */
 const char *dataset_name(const stoker_dataset *dataset);
+
+/* The mean, with what the shards hold beside the records. The order of block shuffling depends on
+ * its exact value, and so do saved loader states. */
+uint64_t dataset_record_size(const stoker_dataset *dataset);
 
 /* These two fail with STOKER_ERROR_ARGUMENT if there is no such record or field. */
 stoker_status dataset_check_index(const stoker_dataset *dataset, int64_t index,

@@ -5,7 +5,7 @@
 #include "augment/mix.h"
 #include "base/random.h"
 #include "base/threads.h"
-#include "loader/batch_pool.h"
+#include "loader/value_list.h"
 
 /* A mask has its image's key, and so its geometry. The first view draws as if it were alone. */
 static uint64_t view_key(uint64_t sample_key, int view) {
@@ -22,12 +22,11 @@ static stoker_status write_image(const recipe *recipe, const recipe_output *outp
   plan plan;
   TRY(reading_plan(&tools->reading, output->field, &recipe->views[output->view].transform,
                    view_key(key, output->view), recipe->ignore_value, &plan, error));
+  if (recipe->reduces && reading_has_jpeg(&tools->reading, output->field))
+    plan_reduce(&plan);
   canvas out = output->image;
   out.data = to;
-  /* The recipe saw to this, unless the shard was rewritten in place since. */
-  const plan_op *last = plan_last(&plan);
-  if (last->width != out.width || last->height != out.height || last->channels != out.channels)
-    return FAIL(error, STOKER_ERROR_CORRUPT, "its size has changed");
+  TRY(recipe_check_size(&out, plan_last(&plan), error));
   if (is_on_gpu(output, tools))
     return gpu_writer_add(&tools->gpu, &tools->reading, output->field, &plan, &out, row, error);
   return reading_run(&tools->reading, output->field, &plan, &out, error);
@@ -75,6 +74,13 @@ static stoker_status write_array(const recipe_output *output, reading *record, u
   return STOKER_OK;
 }
 
+static stoker_status write_listed(const recipe_output *output, reading *record, byte_buffer *to,
+                                  stoker_error *error) {
+  byte_span value;
+  TRY(reading_value(record, output->field, &value, error));
+  return value_list_set(to, value, error);
+}
+
 static stoker_status write_output(const recipe *recipe, const recipe_output *output,
                                   sample_tools *tools, sample sample, uint8_t *to, int32_t row,
                                   stoker_error *error) {
@@ -96,6 +102,8 @@ static stoker_status write_output(const recipe *recipe, const recipe_output *out
     return write_multi_hot(output, record, (float *)to, error);
   case OUTPUT_ARRAY:
     return write_array(output, record, to, error);
+  case OUTPUT_LIST:
+    return write_listed(output, record, (byte_buffer *)to, error);
   case OUTPUT_INDEX:
     store_u64(to, sample.index);
     break;
@@ -106,10 +114,30 @@ static stoker_status write_output(const recipe *recipe, const recipe_output *out
   return STOKER_OK;
 }
 
-static stoker_status fill_sample(const recipe *recipe, sample_tools *tools, sample sample,
-                                 stoker_batch *batch, int32_t row, stoker_error *error) {
-  tools->reading.in_one_read = recipe->view_count > 1;
-  TRY(reading_find(&tools->reading, recipe->dataset, sample.index, error));
+static void note_record(sample_tools *tools, int64_t index) {
+  atomic_store_explicit(&tools->at_record, index + 1, memory_order_relaxed);
+}
+
+int64_t sample_tools_record(const sample_tools *tools) {
+  return atomic_load_explicit(&tools->at_record, memory_order_relaxed) - 1;
+}
+
+static stoker_status find_record(const recipe *recipe, sample_tools *tools, const sample *sample,
+                                 bool asks_supplier, stoker_error *error) {
+  reading *record = &tools->reading;
+  note_record(tools, sample->index);
+  reading_turn_to(record, recipe->dataset, sample->index);
+  record->in_one_read = false;
+  if (asks_supplier && tools->supply(tools->supplier, sample, &record->row))
+    return STOKER_OK;
+  record->in_one_read = recipe->view_count > 1 || dataset_is_remote(recipe->dataset);
+  return dataset_find(recipe->dataset, sample->index, &record->row, error);
+}
+
+static stoker_status write_sample(const recipe *recipe, sample_tools *tools, sample sample,
+                                  bool asks_supplier, stoker_batch *batch, int32_t row,
+                                  stoker_error *error) {
+  TRY(find_record(recipe, tools, &sample, asks_supplier, error));
   for (size_t i = 0; i < recipe->output_count; i++) {
     const recipe_output *output = &recipe->outputs[i];
     uint8_t *to = batch_data(batch, i) + row * output->row_size;
@@ -118,6 +146,11 @@ static stoker_status fill_sample(const recipe *recipe, sample_tools *tools, samp
       return dataset_blame(recipe->dataset, &tools->reading.row, status, error);
   }
   return STOKER_OK;
+}
+
+stoker_status fill_sample(const recipe *recipe, sample_tools *tools, sample sample,
+                          stoker_batch *batch, int32_t row, stoker_error *error) {
+  return write_sample(recipe, tools, sample, false, batch, row, error);
 }
 
 /* A small image costs less to write than to wait for, so memory is asked for it some rows ahead. */
@@ -144,6 +177,8 @@ stoker_status fill_rows(const recipe *recipe, sample_tools *tools, const sample_
                         stoker_error *error) {
   enum { AHEAD = 8 };
   sample coming[AHEAD] = {0};
+  atomic_bool *suspects = recipe->skips ? batch_damage_of(batch)->suspects : NULL;
+  tools->gpu.suspects = suspects;
   for (int32_t drawn = *row; *row < end;) {
     for (; drawn < end && drawn - *row < AHEAD; drawn++) {
       coming[drawn % AHEAD] = order_sample(order, place, drawn);
@@ -151,7 +186,12 @@ stoker_status fill_rows(const recipe *recipe, sample_tools *tools, const sample_
         prefetch_arrays(recipe, coming[drawn % AHEAD]);
     }
     int32_t next = (*row)++;
-    TRY(fill_sample(recipe, tools, coming[next % AHEAD], batch, next, error));
+    stoker_status status = write_sample(recipe, tools, coming[next % AHEAD], tools->supply != NULL,
+                                        batch, next, error);
+    if (status == STOKER_ERROR_CORRUPT && suspects)
+      atomic_store(&suspects[next], true);
+    else
+      TRY(status);
   }
   return STOKER_OK;
 }
@@ -200,7 +240,8 @@ stoker_status mix_batch(const recipe *recipe, sample_tools *tools, uint64_t key,
   return STOKER_OK;
 }
 
-void announce_sample(const recipe *recipe, sample sample) {
+void announce_sample(const recipe *recipe, sample_tools *tools, sample sample) {
+  note_record(tools, sample.index);
   store_row row;
   /* A failure here comes again, and is reported, when the sample is written. */
   if (recipe->dataset->store &&
@@ -219,7 +260,8 @@ void sample_tools_start(sample_tools *tools) {
   tools->started_on_processor = clock_on_processor();
 }
 
-work_totals sample_tools_totals(const sample_tools *tools) {
+work_totals sample_tools_totals(sample_tools *tools) {
+  note_record(tools, -1);
   work_totals totals = {.bytes_read = tools->reading.record.bytes_read,
                         .gpu_images = tools->gpu.images_decoded,
                         .tiled_images = tools->reading.tiled_images,

@@ -9,6 +9,7 @@ typedef struct {
   gpu_part *part;
   gpu_feed_report *report;
   void *owner;
+  atomic_bool *suspects;
 } sent_part;
 
 struct gpu_feed {
@@ -29,7 +30,9 @@ static void conclude(gpu_feed *feed, sent_part sent) {
   stoker_error error;
   gpu_tag tag = {0};
   stoker_status status = gpu_engine_wait(sent.part, &error);
-  if (status == STOKER_OK && (status = gpu_part_check(sent.part, &tag, &error)) != STOKER_OK)
+  if (status == STOKER_OK && sent.suspects)
+    gpu_part_mark_malformed(sent.part, sent.suspects);
+  else if (status == STOKER_OK && (status = gpu_part_check(sent.part, &tag, &error)) != STOKER_OK)
     store_blame(feed->dataset->store, tag.record, status, &error);
   gpu_engine_give_back(feed->engine, sent.part);
   sent.report(sent.owner, tag.row, status, &error);
@@ -120,7 +123,7 @@ stoker_status gpu_writer_flush(gpu_writer *writer, stoker_error *error) {
   writer->parts_sent++;
   pthread_mutex_lock(&feed->lock);
   feed->ring[(feed->head + feed->count++) % feed->capacity] =
-      (sent_part){part, writer->report, writer->owner};
+      (sent_part){part, writer->report, writer->owner, writer->suspects};
   pthread_mutex_unlock(&feed->lock);
   pthread_cond_signal(&feed->changed);
   return STOKER_OK;
@@ -178,6 +181,8 @@ static stoker_status add_pixels(gpu_writer *writer, const plan *plan, gpu_target
 
 stoker_status gpu_writer_add(gpu_writer *writer, reading *record, int field, const plan *plan,
                              const canvas *out, int32_t row, stoker_error *error) {
+  if (writer->only_checks)
+    return make_bytes(writer, record, field, *plan, out, error);
   gpu_target target = gpu_engine_target(writer->feed->engine, out);
   stoker_status status = add_tiles(writer, record, field, plan, target, row, error);
   writer->images_decoded += status == STOKER_OK;

@@ -26,7 +26,10 @@ void gpu_feed_close(gpu_feed *feed);
 typedef struct {
   gpu_feed *feed;
   gpu_feed_report *report;
-  void *owner; /* of the images that follow. Flush before changing it */
+  void *owner; /* of the images that follow. Flush before changing it, or the next */
+  /* If not NULL, a malformed image fails nothing, and its row is marked here before the report. */
+  atomic_bool *suspects;
+  bool only_checks; /* images are made on the CPU, and go nowhere */
 
   /* Totals, for the worker to read and reset. */
   int parts_sent;

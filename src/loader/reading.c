@@ -31,13 +31,19 @@ bool reading_has_image(const reading *self, int field) {
   return !self->dataset->store || stored_image(self, field).codec != CODEC_NONE;
 }
 
+bool reading_has_jpeg(const reading *self, int field) {
+  int codec = self->dataset->store ? stored_image(self, field).codec : CODEC_NONE;
+  return codec == CODEC_TILES || codec == CODEC_JPEG;
+}
+
 static pixel_request request_for(const reading *self, int field) {
   const stoker_field *view = &field_at(self, field)->view;
   const stoker_dataset_options *options = &self->dataset->options;
   if (view->type == STOKER_FIELD_MASK)
     return (pixel_request){.channels = (int)dtype_size(view->dtype), .is_mask = true};
-  return (pixel_request){options->channels ? (int)options->channels : view->channels, false,
-                         options->value_min, options->value_max};
+  return (pixel_request){.channels = options->channels ? (int)options->channels : view->channels,
+                         .value_min = options->value_min,
+                         .value_max = options->value_max};
 }
 
 /* The turn that lays a mask over its image, as that is delivered. */
@@ -86,9 +92,11 @@ static stoker_status next_array_row(void *rows, uint8_t *row, size_t plane_strid
   return STOKER_OK;
 }
 
-static stoker_status start_rows(reading *self, int field, rect crop, array_rows *rows,
+static stoker_status start_rows(reading *self, int field, const plan *plan, array_rows *rows,
                                 row_source *source, stoker_error *error) {
   pixel_request request = request_for(self, field);
+  request.reduction = plan->reduction;
+  rect crop = view_source(&plan->ops[0].view);
   if (!self->dataset->store) {
     *source = (row_source){.next = next_array_row, .context = rows};
     array_rows_start(rows, &self->dataset->arrays[field], (int64_t)self->row.record, crop, &request,
@@ -128,7 +136,7 @@ stoker_status reading_run(reading *self, int field, const plan *plan, const canv
   int64_t started = is_timed ? clock_now() : 0, read_before = self->record.nanoseconds;
   array_rows rows;
   timed_source timed;
-  TRY(start_rows(self, field, view_source(&plan->ops[0].view), &rows, &timed.source, error));
+  TRY(start_rows(self, field, plan, &rows, &timed.source, error));
   if (!is_timed)
     return plan_run(&self->runner, plan, &timed.source, out, error);
 

@@ -20,7 +20,7 @@ typedef struct {
   const stoker_dataset *dataset;
   store_row row;
   bool is_open;
-  bool in_one_read; /* for records that will be decoded more than once */
+  bool in_one_read; /* for records that are far away, or will be decoded more than once */
 
   record_reader record;
   image_decoder *decoder;
@@ -32,11 +32,17 @@ typedef struct {
   timed_nanoseconds timed;
 } reading;
 
+/* Of `self->row` it sets only the record, and the caller sets the rest. */
+static inline void reading_turn_to(reading *self, const stoker_dataset *dataset, int64_t index) {
+  self->dataset = dataset;
+  self->is_open = false;
+  self->row.record = dataset_record(dataset, index);
+}
+
 /* Turns to a record, reading only the index. Its message names its place. */
 static inline stoker_status reading_find(reading *self, const stoker_dataset *dataset,
                                          int64_t index, stoker_error *error) {
-  self->dataset = dataset;
-  self->is_open = false;
+  reading_turn_to(self, dataset, index);
   return dataset_find(dataset, index, &self->row, error);
 }
 
@@ -45,6 +51,9 @@ stoker_status reading_open(reading *self, stoker_error *error);
 
 /* Whether the record has an image or a mask in that field. */
 bool reading_has_image(const reading *self, int field);
+
+/* Whether that is a JPEG, in tiles or kept, so that its plan may be reduced. */
+bool reading_has_jpeg(const reading *self, int field);
 
 /* Draws the plan for an image or a mask, reading nothing. */
 stoker_status reading_plan(const reading *self, int field, const stoker_transform *transform,

@@ -2,8 +2,11 @@
 
 #include <stdlib.h>
 
-#include "loader/reading.h"
+#include "loader/patience.h"
+#include "loader/skipping.h"
 #include "loader/tensor.h"
+
+enum { MOST_PLANNED = 1 << 21, FEW_PLANNED = 4096 };
 
 /* ---- Views ---- */
 
@@ -64,6 +67,16 @@ static stoker_status add_numbers(recipe *recipe, output_kind kind, int field, st
                     (stoker_tensor){.ndim = 1, .dtype = dtype}, error);
 }
 
+stoker_status recipe_check_size(const canvas *image, const plan_op *last, stoker_error *error) {
+  if (last->width != image->width || last->height != image->height ||
+      last->channels != image->channels)
+    return REFUSE(error,
+                  "its size is %d x %d where the first image's is %d x %d, and a batch needs one "
+                  "size. Add a transform that sets it, such as Resize((h, w)) or CenterCrop.",
+                  last->width, last->height, image->width, image->height);
+  return STOKER_OK;
+}
+
 static stoker_status size_by_record(const recipe *recipe, recipe_output *output,
                                     const reading *record, bool is_first, stoker_error *error) {
   plan plan;
@@ -71,30 +84,41 @@ static stoker_status size_by_record(const recipe *recipe, recipe_output *output,
                    recipe->ignore_value, &plan, error));
   const plan_op *last = plan_last(&plan);
   canvas *image = &output->image;
-  if (!is_first && (last->width != image->width || last->height != image->height))
-    return REFUSE(error,
-                  "its size is %d x %d where the first image's is %d x %d, and a batch needs one "
-                  "size. Add a transform that sets it, such as Resize((h, w)) or CenterCrop.",
-                  last->width, last->height, image->width, image->height);
+  if (!is_first)
+    return recipe_check_size(image, last, error);
   image->width = last->width;
   image->height = last->height;
   image->channels = last->channels;
   return STOKER_OK;
 }
 
-/* Plans the first record or, if the transform could treat another differently, all of them. Better
- * to fail now than in the middle of an epoch. */
+/* The first or, if the transform could treat another differently, all of them. Better to fail now
+ * than in the middle of an epoch, unless the index is huge or far away. */
+static int64_t records_to_plan(const stoker_dataset *dataset, const stoker_transform *transform) {
+  if (!dataset->store || transform_fits_all_sizes(transform))
+    return 1;
+  return dataset->size > MOST_PLANNED || dataset_is_remote(dataset) ? FEW_PLANNED : dataset->size;
+}
+
 static stoker_status find_image_size(const recipe *recipe, recipe_output *output,
                                      stoker_error *error) {
   const stoker_dataset *dataset = recipe->dataset;
-  bool one_will_do =
-      !dataset->store || transform_fits_all_sizes(&recipe->views[output->view].transform);
+  int64_t wanted = records_to_plan(dataset, &recipe->views[output->view].transform);
   output->image.width = output->image.height = output->image.channels = 1;
   reading record = {0};
-  for (int64_t index = 0; index < (one_will_do ? MIN(dataset->size, 1) : dataset->size); index++) {
-    TRY(reading_find(&record, dataset, index, error));
+  int64_t planned = 0, corrupt = 0, at_once = MIN(wanted, FEW_PLANNED);
+  for (int64_t index = 0; index < dataset->size && planned < wanted; index++) {
+    if (index % at_once == 0)
+      TRY(patience_load_index(recipe->timeout, dataset, index, at_once, error));
+    stoker_status status = reading_find(&record, dataset, index, error);
+    if (status == STOKER_ERROR_CORRUPT && recipe->skips) {
+      if (++corrupt == dataset->size || skipping_is_too_much(corrupt, dataset->size))
+        return skipping_give_up(corrupt, dataset->size, error);
+      continue;
+    }
+    TRY(status);
     TRY(dataset_blame(dataset, &record.row,
-                      size_by_record(recipe, output, &record, index == 0, error), error));
+                      size_by_record(recipe, output, &record, planned++ == 0, error), error));
   }
   return STOKER_OK;
 }
@@ -161,13 +185,29 @@ static stoker_status add_hot(recipe *recipe, output_kind kind, int field, int32_
   return add_output(recipe, (recipe_output){kind, field, .is_mixed = is_mixed}, shape, error);
 }
 
+static bool has_any_size(const stoker_field *view) {
+  return view->type == STOKER_FIELD_TEXT || view->type == STOKER_FIELD_BYTES ||
+         (view->type == STOKER_FIELD_ARRAY && view->ndim && view->shape[0] < 0);
+}
+
+static stoker_status add_list(recipe *recipe, int field, bool is_mixed, stoker_error *error) {
+  const stoker_field *view = stoker_dataset_field(recipe->dataset, field);
+  if (is_mixed)
+    return REFUSE(error, "MixUp and CutMix can't blend labels that have no fixed size");
+  stoker_tensor shape = {.ndim = 1, .dtype = STOKER_DTYPE_UINT8};
+  if (view->type == STOKER_FIELD_ARRAY) {
+    shape = (stoker_tensor){.ndim = view->ndim, .dtype = view->dtype};
+    memcpy(shape.shape, view->shape, sizeof view->shape);
+  }
+  TRY(add_output(recipe, (recipe_output){.kind = OUTPUT_LIST, .field = field}, shape, error));
+  recipe->outputs[recipe->output_count - 1].row_size = sizeof(byte_buffer);
+  return STOKER_OK;
+}
+
 static stoker_status add_array(recipe *recipe, int field, bool is_mixed, stoker_error *error) {
   const stoker_field *view = stoker_dataset_field(recipe->dataset, field);
-  if (view->type != STOKER_FIELD_ARRAY || (view->ndim && view->shape[0] < 0))
-    return REFUSE(error,
-                  "\"%s\" has no fixed size, so a batch can't hold it. Ask for \"index\", and read "
-                  "it from the data set.",
-                  view->name);
+  if (has_any_size(view))
+    return add_list(recipe, field, is_mixed, error);
   if (is_mixed && view->dtype != STOKER_DTYPE_FLOAT32 && view->dtype != STOKER_DTYPE_FLOAT64)
     return REFUSE(error, "MixUp and CutMix need labels that are classes, float32 or float64");
   stoker_tensor shape = {.ndim = 1 + view->ndim, .dtype = view->dtype};
@@ -209,6 +249,11 @@ stoker_status recipe_init(recipe *recipe, const stoker_dataset *dataset,
   memset(recipe, 0, sizeof *recipe);
   recipe->dataset = dataset_retain(dataset);
   recipe->ignore_value = options->ignore_value;
+  if ((unsigned)options->on_error > STOKER_ON_ERROR_SKIP)
+    return REFUSE(error, "on_error is not one of its constants");
+  recipe->reduces = options->scaled_idct != 0;
+  recipe->skips = options->on_error == STOKER_ON_ERROR_SKIP;
+  recipe->timeout = options->timeout;
   TRY(copy_views(recipe, options, error));
   for (int view = 0; view < recipe->view_count; view++)
     TRY(choose_dtype(&recipe->views[view], options->dtype, error));
@@ -229,9 +274,9 @@ void recipe_free(recipe *recipe) {
   free(recipe->views);
 }
 
-uint32_t recipe_images(const recipe *recipe) {
-  uint32_t images = 0;
+uint32_t recipe_outputs_of(const recipe *recipe, output_kind kind) {
+  uint32_t outputs = 0;
   for (size_t i = 0; i < recipe->output_count; i++)
-    images |= (uint32_t)(recipe->outputs[i].kind == OUTPUT_IMAGE) << i;
-  return images;
+    outputs |= (uint32_t)(recipe->outputs[i].kind == kind) << i;
+  return outputs;
 }

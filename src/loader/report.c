@@ -4,7 +4,7 @@
 
 #include "base/threads.h"
 
-enum { FEWEST_BATCHES = 3, VERDICT_SIZE = 512 };
+enum { FEWEST_BATCHES = 3, DESCRIPTORS_WANTED = 4096, ADVICE_SIZE = 256, VERDICT_SIZE = 512 };
 
 /* A trainer that waits less than this share of its time has nothing to gain. */
 static const double LITTLE_WAITING = 0.05;
@@ -37,7 +37,7 @@ static int64_t busy(const work_totals *work) {
 
 static double augmenting_share(const loader_report *report) {
   timed_nanoseconds timed = report->work.timed;
-  return report->borrows_arrays ? 1 : share(timed.augment, timed.decode + timed.augment);
+  return report->dataset->store ? share(timed.augment, timed.decode + timed.augment) : 1;
 }
 
 static const char *cpu_advice(const loader_report *report) {
@@ -53,6 +53,29 @@ static const char *cpu_advice(const loader_report *report) {
                "--store original.";
 }
 
+bool waits_for_storage(const work_totals *work) {
+  /* Reading from memory is work for the CPU too. A disk shows as time spent off the processor. */
+  int64_t stalled = MIN(work->reading, work->reading + work->computing - work->on_processor);
+  return share(stalled, busy(work)) > 1.0 / 3;
+}
+
+static const char *storage_advice(const loader_report *report, char advice[ADVICE_SIZE]) {
+  const sample_order *order = report->order;
+  const char *blocks = order->shuffle && !order->in_blocks && !order->weights
+                           ? "Read long runs, with shuffle=\"blocks\". "
+                           : "";
+  const char *place = dataset_is_remote(report->dataset)
+                          ? "Keep the data set on a local disk, in a cache= that holds it all"
+                          : "Move the data set to a faster disk or into memory";
+  bool lacks_connections = dataset_is_remote(report->dataset) && !order->in_blocks &&
+                           io_descriptor_limit() < DESCRIPTORS_WANTED;
+  snprintf(advice, ADVICE_SIZE, "%s%s, or read fewer bytes: pack with --max-side%s.%s", blocks,
+           place,
+           report->work.tiled_images + report->work.gpu_images ? ", or with --store original" : "",
+           lacks_connections ? " `ulimit -n 4096` allows more requests at once." : "");
+  return advice;
+}
+
 /* Gives what limits the loop, and writes why. */
 static const char *judge(const loader_report *report, double waiting, char verdict[VERDICT_SIZE]) {
   const work_totals *work = &report->work;
@@ -61,15 +84,14 @@ static const char *judge(const loader_report *report, double waiting, char verdi
     return "unknown";
   }
   const char *limit = "cpu", *name = "CPU", *advice = cpu_advice(report);
-  /* Reading from memory is work for the CPU too. A disk shows as time spent off the processor. */
-  int64_t stalled = MIN(work->reading, work->reading + work->computing - work->on_processor);
+  char room[ADVICE_SIZE];
   if (waiting < LITTLE_WAITING) {
     limit = name = "trainer";
     advice = "Batches are ready when they are asked for, so a faster loader would gain nothing.";
-  } else if (share(stalled, busy(work)) > 1.0 / 3) {
-    limit = name = "disk";
-    advice = "Move the data set to a faster disk or into memory, or read fewer bytes: pack with "
-             "--max-side, or with --store original.";
+  } else if (waits_for_storage(work)) {
+    limit = "disk";
+    name = dataset_is_remote(report->dataset) ? "network" : "disk";
+    advice = storage_advice(report, room);
   } else if (share(work->uploading, busy(work)) > 0.5) {
     limit = "gpu";
     name = "GPU";
@@ -95,12 +117,13 @@ json_t *report_write(const loader_report *report) {
   char verdict[VERDICT_SIZE];
   const char *limit = judge(report, waiting, verdict);
   /* clang-format off */
-  return json_pack("{ss ss sf sI sI sI sf sf sf sf sf sf sf si si sI ss ss ss sI}",
+  return json_pack("{ss ss sf sI sI sI sI sf sf sf sf sf sf sf si si sI ss ss ss sI}",
       "limit", limit,
       "verdict", verdict,
       "waiting_share", waiting,
       "batches", (json_int_t)delivered->batches,
       "samples", (json_int_t)delivered->samples,
+      "skipped", (json_int_t)report->skipped,
       "bytes_read", (json_int_t)work->bytes_read,
       "seconds", seconds(elapsed),
       "images_per_second", share(delivered->samples, elapsed) * NANOSECONDS_PER_SECOND,

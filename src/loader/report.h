@@ -17,14 +17,20 @@ typedef struct {
 typedef struct {
   delivery_totals delivered;
   work_totals work;
+  int64_t skipped;
   int threads, prefetch;
   size_t queue_bytes;
-  bool borrows_arrays, decodes_on_gpu;
+  const stoker_dataset *dataset;
+  const sample_order *order;
+  bool decodes_on_gpu;
   const char *decode_reason;
 } loader_report;
 
 /* Counts a call that waited from `asked` until now, and gave this many samples, or none. */
 void count_delivery(delivery_totals *totals, int64_t asked, int32_t samples);
+
+/* Whether the threads are stalled in reads for much of their work. */
+bool waits_for_storage(const work_totals *work);
 
 /* NULL if memory runs out. */
 json_t *report_write(const loader_report *report);

@@ -9,10 +9,6 @@
 
 enum { TENSOR_ALIGNMENT = 64 };
 
-static counted_tensor *counted(const stoker_tensor *tensor) {
-  return (counted_tensor *)tensor;
-}
-
 stoker_status tensor_size(const stoker_tensor *like, size_t *size, stoker_error *error) {
   int64_t bytes = (int64_t)dtype_size(like->dtype);
   if (like->dtype == STOKER_DTYPE_AUTO || like->ndim < 0 ||

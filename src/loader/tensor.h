@@ -20,6 +20,10 @@ typedef struct counted_tensor {
   bool finished;
 } counted_tensor;
 
+static inline counted_tensor *counted(const stoker_tensor *tensor) {
+  return (counted_tensor *)tensor;
+}
+
 /* The bytes of a tensor of this dtype, ndim and shape. Fails if there can be no such tensor. */
 stoker_status tensor_size(const stoker_tensor *like, size_t *size, stoker_error *error);
 

@@ -1,6 +1,6 @@
 #include "pack/content.h"
 
-#include <errno.h>
+#include "io/io.h"
 
 #define LARGEST_CONTENT (UINT64_C(2) << 30)
 
@@ -15,13 +15,19 @@ stoker_status content_resize(content *content, uint64_t size, stoker_error *erro
   return STOKER_OK;
 }
 
-bool is_shortage(int failure) {
-  return failure == ENOMEM || failure == EMFILE || failure == ENFILE;
+bool is_fault_of_file(int failure) {
+  static const int faults[] = {EACCES, EPERM,  ENOENT, ENOTDIR,     EISDIR,
+                               ELOOP,  ESPIPE, ENXIO,  ENAMETOOLONG};
+  for (size_t i = 0; i < COUNT_OF(faults); i++)
+    if (failure == faults[i])
+      return true;
+  return false;
 }
 
 stoker_status content_failure(int failure, stoker_error *error) {
-  error_write(error, "it can't be read: %s", strerror(failure));
-  if (!is_shortage(failure))
+  error_write(error, "it can't be read: %s",
+              failure == IO_EXPLAINED ? io_explanation() : strerror(failure));
+  if (is_fault_of_file(failure))
     return STOKER_ERROR_SOURCE;
   return failure == ENOMEM ? STOKER_ERROR_MEMORY : STOKER_ERROR_IO;
 }

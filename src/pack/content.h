@@ -16,11 +16,12 @@ typedef struct {
 /* Makes `bytes` that long, and keeps none of what it held. Over 2 GiB is STOKER_ERROR_SOURCE. */
 stoker_status content_resize(content *content, uint64_t size, stoker_error *error);
 
-/* Whether an errno value from a source's file tells of this process, so that skipping the file
- * would lose a good one. */
-bool is_shortage(int failure);
+/* Whether an errno value from a source's file tells of that file. Any other is of the storage or of
+ * this process, and may pass, so that skipping the file would lose a good one. */
+bool is_fault_of_file(int failure);
 
-/* Writes "it can't be read: cause", and gives STOKER_ERROR_SOURCE unless that is a shortage. */
+/* Writes "it can't be read: cause", and gives STOKER_ERROR_SOURCE if that is a fault of the file.
+ */
 stoker_status content_failure(int failure, stoker_error *error);
 
 #endif

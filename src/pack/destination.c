@@ -48,12 +48,13 @@ static stoker_status continue_base(destination *destination, const char *out, co
 
 stoker_status destination_open(destination *destination, const io_table *io, const char *out,
                                const stoker_field *fields, size_t field_count,
-                               const stoker_pack_options *options, stoker_error *error) {
-  TRY(path_refuse_url(out, error));
+                               const stoker_pack_options *options, bool keeps_shards,
+                               stoker_error *error) {
   TRY(schema_from_fields(fields, field_count, &destination->schema, error));
   TRY(numbering_start(&destination->numbering, &destination->schema, options->classes_from, error));
-  store_writer_options storing = {io, &destination->schema, options->shard_size, options->overwrite,
-                                  options->append};
+  store_writer_options storing = {
+      io,          &destination->schema, options->shard_size, options->overwrite, options->append,
+      keeps_shards};
   TRY(store_writer_open(out, &storing, &destination->writer, error));
   const manifest *base = store_writer_base(destination->writer);
   return base ? continue_base(destination, out, &base->schema, error) : STOKER_OK;
@@ -73,8 +74,8 @@ static bool next_class(const byte_buffer *names, named_class *named) {
   return true;
 }
 
-stoker_status destination_add(destination *destination, record_builder *record,
-                              const byte_buffer *names, stoker_error *error) {
+stoker_status destination_number(destination *destination, record_builder *record,
+                                 const byte_buffer *names, stoker_error *error) {
   const numbering *numbering = &destination->numbering;
   for (named_class named = {0}; numbering->origin && next_class(names, &named);)
     if (name_list_find(&numbering->lists[named.field], named.name) < 0)
@@ -86,10 +87,10 @@ stoker_status destination_add(destination *destination, record_builder *record,
     TRY(schema_add_class(&destination->schema, named.field, named.name, &place, error));
     store_u64(record_columns(record) + destination->schema.fields[named.field].column_at, place);
   }
-  return store_writer_add(destination->writer, record, error);
+  return STOKER_OK;
 }
 
-stoker_status destination_commit(destination *destination, json_t *run, stoker_error *error) {
+stoker_status destination_prepare(destination *destination, json_t *run, stoker_error *error) {
   TRY(numbering_add_sorted(&destination->numbering, &(const schema *){&destination->schema}, 1,
                            BY_CODE_POINT, error));
   schema numbered;
@@ -98,7 +99,7 @@ stoker_status destination_commit(destination *destination, json_t *run, stoker_e
   json_t *packs = base && json_is_array(base->packs) ? json_copy(base->packs) : json_array();
   stoker_status status = !packs || json_array_append(packs, run)
                              ? FAIL_MEMORY(error)
-                             : store_writer_commit(destination->writer, &numbered, packs, error);
+                             : store_writer_prepare(destination->writer, &numbered, packs, error);
   json_decref(packs);
   schema_free(&numbered);
   return status;

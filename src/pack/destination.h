@@ -16,16 +16,18 @@ typedef struct {
  * Close the destination even after a failure. */
 stoker_status destination_open(destination *destination, const io_table *io, const char *out,
                                const stoker_field *fields, size_t field_count,
-                               const stoker_pack_options *options, stoker_error *error);
+                               const stoker_pack_options *options, bool keeps_shards,
+                               stoker_error *error);
 
-/* Appends a record, with the class names that its maker put aside. STOKER_ERROR_SOURCE, with the
- * cause alone, refuses a class that --classes-from lacks, and changes nothing. */
-stoker_status destination_add(destination *destination, record_builder *record,
-                              const byte_buffer *names, stoker_error *error);
+/* Gives a record the numbers of the class names that its maker put aside. STOKER_ERROR_SOURCE, with
+ * the cause alone, refuses a class that --classes-from lacks, and changes nothing. */
+stoker_status destination_number(destination *destination, record_builder *record,
+                                 const byte_buffer *names, stoker_error *error);
 
-/* Classes of the schema that the numbering lacks join it, sorted. `run` joins the manifest's
- * `packs`. */
-stoker_status destination_commit(destination *destination, struct json_t *run, stoker_error *error);
+/* The commit's first step. Classes of the schema that the numbering lacks join it, sorted. `run`
+ * joins the manifest's `packs`. */
+stoker_status destination_prepare(destination *destination, struct json_t *run,
+                                  stoker_error *error);
 
 void destination_close(destination *destination);
 

@@ -6,6 +6,7 @@
 
 #include "codec/signature.h"
 #include "io/io.h"
+#include "pack/ahead.h"
 #include "pack/file_names.h"
 
 enum { SIGNATURE_SIZE = 256 };
@@ -38,13 +39,19 @@ const char *folder_key(const folder *folder, const char *path) {
                                                                    : NULL;
 }
 
+static bool starts_with_litter(const char *key) {
+  char name[NAME_MAX + 1];
+  size_t length = MIN(strcspn(key, "/"), NAME_MAX);
+  memcpy(name, key, length);
+  name[length] = '\0';
+  return name_is_litter(name);
+}
+
 /* The length of the key up to the end of its first name that is litter, or 0 if none is. */
 static size_t litter_end(const char *key) {
   for (size_t at = 0; key[at];) {
     size_t length = strcspn(key + at, "/");
-    char name[NAME_MAX + 1] = {0};
-    memcpy(name, key + at, MIN(length, NAME_MAX));
-    if (name_is_litter(name))
+    if (starts_with_litter(key + at))
       return at + length;
     at += length + (key[at + length] == '/');
   }
@@ -75,7 +82,7 @@ static stoker_status choose_folders(const folder *folder, folder_chooser *choose
 
 static size_t choose_child(const char *key, bool is_folder) {
   size_t length = strcspn(key, "/");
-  return (key[length] || is_folder) && litter_end(key) != length ? length : 0;
+  return (key[length] || is_folder) && !starts_with_litter(key) ? length : 0;
 }
 
 static size_t choose_litter(const char *key, bool is_folder) {
@@ -104,43 +111,85 @@ stoker_status folder_report_litter(const folder *folder, bool has_classes, const
 }
 
 /* With no extension to say otherwise, a format that is refused by name is an image too: a HEIC. */
-static bool starts_as_image(const listed_file *file, const byte_buffer *start) {
+static bool starts_as_image(const listed_file *file, byte_span start) {
   uint8_t format;
   stoker_error cause;
-  if (signature_identify((byte_span){start->data, start->size}, &format, &cause) == STOKER_OK)
+  if (signature_identify(start, &format, &cause) == STOKER_OK)
     return true;
   const char *slash = strrchr(file->path, '/');
   return !strchr(slash ? slash : file->path, '.') && strstr(cause.message, "is not supported");
 }
 
-static stoker_status add_if_image(const listing *listing, const listed_file *file, content *start,
-                                  image_list *images, stoker_error *error) {
-  bool is_image = file->is_broken || name_suggests_image(file->path);
-  if (!is_image) {
-    stoker_status status = listing->read(listing, file, SIGNATURE_SIZE, start, error);
-    if (status != STOKER_OK && status != STOKER_ERROR_SOURCE)
-      return status;
-    is_image = status == STOKER_OK && starts_as_image(file, &start->bytes);
+typedef struct {
+  const folder *folder;
+  const listed_file *ignored;
+  byte_buffer doubtful; /* a size_t for each listed file that only its content can tell */
+} image_search;
+
+static bool is_considered(const image_search *search, const listed_file *file) {
+  const char *key = folder_key(search->folder, file->path);
+  return key && *key && file != search->ignored && !litter_end(key);
+}
+
+static const listed_file *doubtful_file(const image_search *search, size_t number) {
+  return number < search->doubtful.size / sizeof(size_t)
+             ? &listing_files(search->folder->listing)[((size_t *)search->doubtful.data)[number]]
+             : NULL;
+}
+
+static stoker_status read_start(void *context, uint64_t number, content *to, stoker_error *error) {
+  const image_search *search = context;
+  const folder *folder = search->folder;
+  const listed_file *file = doubtful_file(search, number);
+  stoker_status status = folder->listing->read(folder->listing, file, SIGNATURE_SIZE, to, error);
+  if (status == STOKER_ERROR_IO)
+    name_source_file(&(reporter){.source = folder->shown}, folder_key(folder, file->path), error);
+  return status;
+}
+
+static stoker_status add_images(const image_search *search, ahead *starts, reporter *reporter,
+                                image_list *images, stoker_error *error) {
+  const listing *listing = search->folder->listing;
+  for (size_t i = 0, number = 0; i < listing_file_count(listing); i++) {
+    const listed_file *file = &listing_files(listing)[i];
+    if (!is_considered(search, file))
+      continue;
+    TRY(report_progress_if_due(reporter, error));
+    bool is_image = file != doubtful_file(search, number);
+    if (!is_image) {
+      byte_span start;
+      stoker_status status = ahead_take(starts, number, &start, error);
+      if (status != STOKER_OK && status != STOKER_ERROR_SOURCE)
+        return status;
+      is_image = status == STOKER_OK && starts_as_image(file, start);
+      ahead_release(starts, number++);
+    }
+    if (is_image)
+      TRY(buffer_append(&images->entries, &(image_entry){.file = file, .label = -1},
+                        sizeof(image_entry), error));
+    else if (images->other_count++ == 0)
+      images->first_other = file;
   }
-  if (is_image)
-    return buffer_append(&images->entries, &(image_entry){.file = file, .label = -1},
-                         sizeof(image_entry), error);
-  if (images->other_count++ == 0)
-    images->first_other = file;
   return STOKER_OK;
 }
 
 stoker_status folder_find_images(const folder *folder, const listed_file *ignored,
                                  reporter *reporter, image_list *images, stoker_error *error) {
-  content start = {0};
+  image_search search = {.folder = folder, .ignored = ignored};
   stoker_status status = STOKER_OK;
   for (size_t i = 0; i < listing_file_count(folder->listing) && status == STOKER_OK; i++) {
     const listed_file *file = &listing_files(folder->listing)[i];
-    const char *key = folder_key(folder, file->path);
-    if (key && *key && file != ignored && !litter_end(key) &&
-        (status = report_progress_if_due(reporter, error)) == STOKER_OK)
-      status = add_if_image(folder->listing, file, &start, images, error);
+    if (!file->is_broken && !name_suggests_image(file->path) && is_considered(&search, file))
+      status = buffer_append(&search.doubtful, &i, sizeof i, error);
   }
-  buffer_free(&start.bytes);
+  ahead_plan plan = {read_start, &search, search.doubtful.size / sizeof(size_t),
+                     .threads = folder->listing->is_remote ? USUAL_REQUESTS : 0};
+  ahead *starts = NULL;
+  if (status == STOKER_OK)
+    status = ahead_start(&plan, &starts, error);
+  if (status == STOKER_OK)
+    status = add_images(&search, starts, reporter, images, error);
+  ahead_stop(starts);
+  buffer_free(&search.doubtful);
   return status;
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/hash.h"
 #include "pack/class_folders.h"
 #include "pack/file_names.h"
 #include "pack/label_rows.h"
@@ -56,6 +57,22 @@ static stoker_status get_item(const source *source, uint64_t number, source_item
   if (status != STOKER_OK)
     error_prepend(error, "its mask %s: ", item->origins[MASK_FIELD]);
   return status;
+}
+
+static uint64_t outline(const source *source) {
+  const folder_source *own = (const void *)source;
+  uint64_t hash = 0;
+  for (int64_t i = 0; i < source->count; i++) {
+    const image_entry *image = &image_entries(&own->group.images)[i];
+    const char *key = folder_key(&own->group.folder, image->file->path);
+    const char *mask = image->mask ? folder_key(&own->plan->mask_folder, image->mask->path) : "";
+    stoker_value label = label_value(own->plan, image->label);
+    hash = hash_bytes(key, strlen(key) + 1, hash);
+    hash = hash_bytes(mask, strlen(mask) + 1, hash);
+    hash = label.data ? hash_bytes(label.data, label.size, hash)
+                      : hash_bytes(&label.number, sizeof label.number, hash);
+  }
+  return hash;
 }
 
 static void close_source(source *source) {
@@ -157,6 +174,8 @@ static void finish_source(folder_source *own) {
   own->source.skipped = own->group.skipped;
   own->source.count = (int64_t)count;
   own->source.place = own->group.folder.shown;
+  own->source.is_remote = plan->root.listing->is_remote ||
+                          (plan->mask_folder.listing && plan->mask_folder.listing->is_remote);
 }
 
 /* Gives the folder in `folder` that holds all the images, which are in the listing's order. */
@@ -174,7 +193,8 @@ static stoker_status add_source(const folder_plan *plan, const char *path, sourc
   folder_source *own = calloc(1, sizeof *own);
   if (!own)
     return FAIL_MEMORY(error);
-  *own = (folder_source){.source = {.get = get_item, .close = close_source}, .plan = plan};
+  *own = (folder_source){.source = {.get = get_item, .outline = outline, .close = close_source},
+                         .plan = plan};
   char name[SPLIT_NAME_SIZE + 1] = {0};
   for (size_t i = 0; i < SPLIT_NAME_SIZE && path[i]; i++)
     name[i] = ascii_lower(path[i]);

@@ -1,13 +1,13 @@
 #include "pack/inputs.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "io/io.h"
 #include "pack/containers/containers.h"
 #include "pack/file_names.h"
 #include "pack/folder_listing.h"
 #include "pack/masks.h"
+#include "pack/source_paths.h"
 #include "pack/spool.h"
 
 enum { MOST_STRAYS = 8 };
@@ -15,8 +15,10 @@ enum { MOST_STRAYS = 8 };
 #define LARGEST_TABLE ((size_t)2 << 30)
 
 stoker_status fail_for_no_images(const char *source, stoker_error *error) {
-  error_write(error, " has no usable image. Give a folder or an archive of images or of class "
-                     "folders, or another source that `stoker pack --help` lists.");
+  error_write(error,
+              " has no usable image. Give a folder or an archive of images or of class folders, or "
+              "another source that `stoker pack --help` lists.%s",
+              remote_folder_hint(source));
   error_prepend(error, "%s", source);
   return STOKER_ERROR_SOURCE;
 }
@@ -47,19 +49,14 @@ static stoker_status unwrap(folder *folder, stoker_error *error) {
 }
 
 /* The length of the start of `path` that is a regular file, as in "data.zip/train", or 0. */
-static size_t file_length(const char *path) {
+static size_t file_length(const remote_files *remote, const char *path) {
   char *start = strdup(path);
   struct stat found = {0};
-  for (char *slash; start && stat(start, &found) && (slash = strrchr(start, '/'));)
+  for (char *slash; start && path_examine(remote, start, &found) && (slash = strrchr(start, '/'));)
     *slash = '\0';
   size_t length = start && S_ISREG(found.st_mode) ? strlen(start) : 0;
   free(start);
   return length;
-}
-
-static bool is_folder(const char *path) {
-  struct stat found;
-  return stat(path, &found) == 0 && S_ISDIR(found.st_mode);
 }
 
 /* Lists the folder at `path`, or the archive that it leads into. `tree` is NULL if there is no
@@ -69,7 +66,7 @@ static stoker_status open_tree(inputs *inputs, const source_request *given, cons
                                stoker_error *error) {
   input_tree *made = &inputs->trees[inputs->tree_count++];
   *tree = NULL;
-  size_t length = file_length(path);
+  size_t length = file_length(given->remote, path);
   source_request *request = &made->request;
   *request = *given;
   if (!(request->path = strndup(path, length ? length : strlen(path))))
@@ -121,7 +118,7 @@ static stoker_status look_in_tree(const input_tree *tree, const char *path, plac
 
 /* NULL if memory runs out. */
 static char *full_path(const char *path, bool is_real) {
-  char *absolute = is_real ? realpath(path, NULL) : NULL;
+  char *absolute = is_real && !path_is_url(path) ? realpath(path, NULL) : NULL;
   if (!absolute)
     absolute = path_absolute(path);
   char *tidy = absolute ? path_tidy(absolute) : NULL;
@@ -150,23 +147,20 @@ static stoker_status look_below(const input_tree *tree, const char *path, place 
 static stoker_status open_place(inputs *inputs, const source_request *given, const char *path,
                                 source_set *sources, place *found, stoker_error *error) {
   input_tree *tree;
-  TRY(open_tree(inputs, given, path, !is_folder(path), sources, &tree, error));
+  TRY(open_tree(inputs, given, path, !path_is_folder(given->remote, path), sources, &tree, error));
   return tree ? look_below(tree, path, found, error) : STOKER_OK;
 }
 
-static bool is_on_disk(const char *path) {
-  return is_folder(path) || file_length(path);
-}
-
-/* Finds labels or masks: in the source's tree, in one of their own or, if the path isn't on disk,
+/* Finds labels or masks: in the source's tree, in one of their own or, if the path isn't there,
  * by that path inside the source. */
 static stoker_status find_companion(inputs *inputs, const source_request *request, const char *path,
                                     place *found, stoker_error *error) {
   TRY(look_below(inputs->source_tree, path, found, error));
-  bool may_be_archive = found->file && file_length(path) == strlen(path);
+  size_t length = file_length(request->remote, path);
+  bool may_be_archive = found->file && length == strlen(path);
   if (found->folder.listing && !may_be_archive)
     return STOKER_OK;
-  if (is_on_disk(path)) {
+  if (length || path_is_folder(request->remote, path)) {
     folder_free(&found->folder);
     found->file = NULL;
     source_set unwanted = {0};
@@ -189,7 +183,7 @@ static stoker_status find_companion(inputs *inputs, const source_request *reques
 static stoker_status read_table(inputs *inputs, const source_request *request,
                                 const listed_file **listed, stoker_error *error) {
   const char *path = request->options->labels;
-  int failure = io_read_file(&io_posix, path, LARGEST_TABLE, &inputs->plan.table);
+  int failure = path_read(request->remote, path, LARGEST_TABLE, &inputs->plan.table);
   place found = {0};
   stoker_status status = failure == ENOENT || failure == ENOTDIR
                              ? find_companion(inputs, request, path, &found, error)
@@ -273,7 +267,7 @@ static stoker_status open_folder(inputs *inputs, const source_request *request,
   if (options->labels)
     TRY(read_table(inputs, request, &table, error));
   TRY(folder_find_images(&plan->root, table, request->reporter, &plan->images, error));
-  if (image_count(&plan->images) == 0 && is_folder(request->path))
+  if (image_count(&plan->images) == 0 && path_is_folder(request->remote, request->path))
     TRY(open_files_in_folder(inputs, request, error));
   if (image_count(&plan->images) == 0)
     return STOKER_OK;
@@ -286,11 +280,13 @@ static stoker_status open_folder(inputs *inputs, const source_request *request,
   return folder_sources_open(plan, request, &inputs->sources, error);
 }
 
-static stoker_status explain_absence(const char *path, stoker_error *error) {
+static stoker_status explain_absence(const source_request *request, stoker_error *error) {
+  const char *path = request->path;
   struct stat found;
-  if (stat(path, &found) == 0)
+  int failure = path_examine(request->remote, path, &found);
+  if (!failure)
     return fail_for_no_images(path, error);
-  error_write(error, ": %s. Check the path.", strerror(errno == ENOTDIR ? ENOENT : errno));
+  error_write(error, ": %s. Check the path.", strerror(failure == ENOTDIR ? ENOENT : failure));
   error_prepend(error, "can't read the source %s", path);
   return STOKER_ERROR_IO;
 }
@@ -302,14 +298,15 @@ stoker_status inputs_open(inputs *inputs, const source_request *request, stoker_
   stoker_status status = open_place(inputs, request, request->path, sources, &found, error);
   inputs->plan.root = found.folder;
   TRY(status);
-  if (sources->count && request->path[file_length(request->path)] && file_length(request->path))
+  size_t length = file_length(request->remote, request->path);
+  if (sources->count && length && request->path[length])
     return FAIL(error, STOKER_ERROR_SOURCE,
                 "%s leads into a file that has records, and no folders. Give the file itself.",
                 request->path);
   if (found.folder.listing && !found.file)
     TRY(open_folder(inputs, request, error));
   if (sources->count == 0)
-    return explain_absence(request->path, error);
+    return explain_absence(request, error);
   const stoker_pack_options *options = request->options;
   if (!inputs->plan.is_used && (options->labels || options->masks || options->label_type))
     return REFUSE(error,
@@ -332,4 +329,5 @@ void inputs_close(inputs *inputs) {
     free((char *)inputs->trees[i].request.path);
   }
   inputs->tree_count = 0;
+  remote_files_free(&inputs->remote);
 }

@@ -4,7 +4,7 @@
 
 #include "pack/folder_source.h"
 
-/* A folder on disk or an archive, listed. */
+/* A folder or an archive, listed. */
 typedef struct {
   source_request request; /* with a path of its own */
   listing *listing;
@@ -16,7 +16,8 @@ enum { MOST_TREES = 4 }; /* a folder, the archives in it, and those of labels an
 
 /* All zeros is closed. It must not move while it is open. */
 typedef struct {
-  source_set sources; /* at least one. With --shuffle, all have random access */
+  source_set sources;  /* at least one. With --shuffle, all have random access */
+  remote_files remote; /* for the request to point to */
   input_tree trees[MOST_TREES];
   size_t tree_count;
   const input_tree *source_tree;

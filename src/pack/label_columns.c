@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "format/schema.h"
+
 const char *const LABEL_NAMES[] = {"label",      "labels",   "class",    "classes",
                                    "class_name", "class_id", "category", "category_id",
                                    "tags",       "target",   NULL};
@@ -136,7 +138,7 @@ static stoker_status choose_columns(reading *reading, size_t file_column) {
   bool are_named = reading->count;
   for (column = 0; column < table_columns(table) && !are_named; column++)
     if (column != file_column && !is_unnamed(table_column_name(table, column)))
-      add_column(reading, column);
+      reading->columns[reading->count++] = column;
   if (reading->count == 1 ||
       (reading->count && !are_named &&
        (options->label_type == STOKER_LABELS_NUMBERS || are_all_flags(reading))))
@@ -353,28 +355,34 @@ static stoker_status visit_names(reading *reading, size_t row, name_visitor *vis
 }
 
 static stoker_status note_class(const reading *reading, const char *name) {
-  return name_list_add(&reading->labels->classes, name, reading->error);
+  TRY(name_list_add(&reading->labels->classes, name, reading->error));
+  return check_class_count("label", name_list_count(&reading->labels->classes), reading->error);
 }
 
 static size_t row_start(const table_labels *labels, size_t row) {
   return row ? ((const size_t *)labels->ends.data)[row - 1] : 0;
 }
 
-/* Keeps the unfinished row sorted and without repeats, so that equal rows have equal bytes. */
-static stoker_status insert_place(const reading *reading, const char *name) {
-  table_labels *labels = reading->labels;
-  byte_buffer *values = &labels->values;
-  uint32_t place = name_list_find(&labels->classes, name);
-  size_t at = row_start(labels, labels->ends.size / sizeof(size_t));
-  while (at < values->size && load_u32(values->data + at) < place)
-    at += sizeof place;
-  if (at < values->size && load_u32(values->data + at) == place)
-    return STOKER_OK;
-  TRY(buffer_reserve(values, values->size + sizeof place, reading->error));
-  memmove(values->data + at + sizeof place, values->data + at, values->size - at);
-  store_u32(values->data + at, place);
-  values->size += sizeof place;
-  return STOKER_OK;
+static stoker_status add_place(const reading *reading, const char *name) {
+  uint32_t place = name_list_find(&reading->labels->classes, name);
+  return buffer_append(&reading->labels->values, &place, sizeof place, reading->error);
+}
+
+static int compare_places(const void *left, const void *right) {
+  uint32_t a = load_u32(left), b = load_u32(right);
+  return (a > b) - (a < b);
+}
+
+/* Sorts the row and drops its repeats, so that equal rows have equal bytes. */
+static void tidy_row(table_labels *labels, size_t row) {
+  size_t start = row_start(labels, row), kept = 0;
+  uint32_t *places = (uint32_t *)(labels->values.data + start);
+  size_t count = (labels->values.size - start) / sizeof *places;
+  qsort(places, count, sizeof *places, compare_places);
+  for (size_t i = 0; i < count; i++)
+    if (!kept || places[i] != places[kept - 1])
+      places[kept++] = places[i];
+  labels->values.size = start + kept * sizeof *places;
 }
 
 static stoker_status list_classes(reading *reading) {
@@ -405,7 +413,8 @@ static stoker_status read_names(reading *reading) {
   if (name_list_count(&reading->labels->classes) == 0)
     return refuse_empty(reading);
   for (size_t row = 0; row < table_rows(reading->table); row++) {
-    TRY(visit_names(reading, row, insert_place));
+    TRY(visit_names(reading, row, add_place));
+    tidy_row(reading->labels, row);
     TRY(end_row(reading, reading->labels->values.size));
   }
   return STOKER_OK;

@@ -18,6 +18,7 @@ typedef struct listing listing;
 struct listing {
   byte_buffer files;   /* of listed_file, in any order */
   byte_buffer folders; /* of char *. Only those that hold no file need to be listed */
+  bool is_remote;      /* each read is a request */
 
   /* Reads a file, or its first `limit` bytes if it has more, with content_resize. Many threads call
    * it at once. STOKER_ERROR_SOURCE, with the cause alone, blames only that file. */

@@ -1,4 +1,5 @@
 subdir('containers')
+subdir('mend')
 subdir('table')
 
 pack_needs = [augment_dep, encoder_dep, table_dep, containers_needs]
@@ -6,14 +7,17 @@ pack_needs = [augment_dep, encoder_dep, table_dep, containers_needs]
 pack_lib = static_library(
   'pack',
   files(
+    'ahead.c',
     'class_folders.c',
     'content.c',
     'destination.c',
+    'fetched_items.c',
     'file_names.c',
     'folder.c',
     'folder_listing.c',
     'folder_source.c',
     'inputs.c',
+    'journal.c',
     'label_classes.c',
     'label_columns.c',
     'label_rows.c',
@@ -31,26 +35,24 @@ pack_lib = static_library(
     'preview.c',
     'preview_font.c',
     'record_maker.c',
+    'remote_files.c',
+    'remote_search.c',
     'reporter.c',
     'rerun.c',
+    'selection.c',
     'shrink.c',
     'shrink_pixels.c',
     'source.c',
+    'source_paths.c',
     'splits.c',
     'splits_directory.c',
     'spool.c',
     'text.c',
     'writer.c',
+    'writing.c',
   ),
   containers_sources,
+  mend_sources,
   dependencies: pack_needs,
 )
 pack_dep = declare_dependency(link_with: pack_lib, dependencies: pack_needs)
-
-stoker_pack_lib = shared_library(
-  'stoker-pack',
-  link_whole: pack_lib,
-  dependencies: pack_needs,
-  soversion: 0,
-  install: true,
-)

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "format/manifest.h"
+#include "format/store.h"
 #include "pack/reporter.h"
 
 /* The field of the same name or, failing that, the first that has classes. */
@@ -40,12 +40,13 @@ stoker_status numbering_start(numbering *numbering, const schema *fields, const 
   numbering->field_count = fields->field_count;
   if (!classes_from)
     return STOKER_OK;
-  if (!(numbering->origin = strdup(classes_from)))
-    return FAIL_MEMORY(error);
-  manifest other;
-  TRY(manifest_read(&io_posix, classes_from, &other, error));
-  stoker_status status = copy_lists(numbering, fields, &other.schema, error);
-  manifest_free(&other);
+  store *other;
+  TRY(store_open(classes_from, &other, error));
+  numbering->origin = strdup(store_path(other));
+  stoker_status status = numbering->origin
+                             ? copy_lists(numbering, fields, store_schema(other), error)
+                             : FAIL_MEMORY(error);
+  store_release(other);
   return status;
 }
 

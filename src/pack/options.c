@@ -54,6 +54,18 @@ static stoker_status check_sources(const stoker_pack_options *options, stoker_er
   return STOKER_OK;
 }
 
+static stoker_status check_part(const stoker_pack_options *options, stoker_error *error) {
+  if (!options->part && !options->part_count)
+    return STOKER_OK;
+  if (options->part < 1 || options->part > options->part_count)
+    return REFUSE(error, "there is no part %d of %d. Parts are counted from 1.", options->part,
+                  options->part_count);
+  if (options->append)
+    return REFUSE(error, "a --part can't be appended. Pack each to a directory of its own, and "
+                         "join them with `stoker merge`.");
+  return STOKER_OK;
+}
+
 stoker_status pack_options_read(const stoker_pack_options *given, stoker_pack_options *options,
                                 stoker_error *error) {
   *options = DEFAULTS;
@@ -69,6 +81,7 @@ stoker_status pack_options_read(const stoker_pack_options *given, stoker_pack_op
                   MAX_THREADS);
   TRY(check_shrinking(options, error));
   TRY(check_sources(options, error));
+  TRY(check_part(options, error));
   if (options->threads == 0) {
     int cores = cpu_count();
     options->threads = cores < MAX_THREADS ? cores : MAX_THREADS;

@@ -5,10 +5,14 @@
 
 #include "format/json.h"
 #include "format/manifest.h"
+#include "format/output_directory.h"
 #include "pack/options.h"
 #include "pack/packer.h"
+#include "pack/remote_search.h"
 #include "pack/rerun.h"
+#include "pack/selection.h"
 #include "pack/splits_directory.h"
+#include "pack/writing.h"
 
 /* ---- Packing the same again ---- */
 
@@ -47,96 +51,10 @@ static stoker_status look_for_same(packer *packer, split *split, stoker_error *e
   stoker_status status = store_open_with(packer->request.io, split->out, &store, error);
   if (status != STOKER_OK)
     return status == STOKER_ERROR_MEMORY ? status : STOKER_OK;
+  split->seen = store_size(store);
   status = compare_with(packer, split, store, error);
   store_release(store);
   return status;
-}
-
-/* ---- Writing ---- */
-
-static stoker_status open_destination(packer *packer, split *split, stoker_error *error) {
-  const source *source = split->source;
-  stoker_field *fields = calloc(source->field_count, sizeof *fields);
-  if (!fields)
-    return FAIL_MEMORY(error);
-  for (size_t i = 0; i < source->field_count; i++) {
-    fields[i] = source->fields[i];
-    if (fields[i].type == STOKER_FIELD_MASK && packer->needs_wide_masks)
-      fields[i].dtype = STOKER_DTYPE_UINT16;
-  }
-  stoker_pack_options options = packer->options;
-  options.overwrite |= split->must_replace;
-  stoker_status status = destination_open(&split->destination, packer->request.io, split->out,
-                                          fields, source->field_count, &options, error);
-  for (size_t i = 0; i < source->field_count && status == STOKER_OK; i++)
-    fields[i] = split->destination.schema.fields[i].view;
-  schema_free(&split->fields);
-  if (status == STOKER_OK)
-    status = schema_from_fields(fields, source->field_count, &split->fields, error);
-  free(fields);
-  return status;
-}
-
-static stoker_status write_split(packer *packer, split *split, stoker_error *error) {
-  TRY(packer_pass(packer, split, error));
-  stoker_pack_progress *counts = &split->summary->counts;
-  if (counts->packed == 0)
-    return fail_for_no_images(packer->reporter.source, error);
-  TRY(store_writer_end_shard(split->destination.writer, error));
-  counts->stored_bytes = (int64_t)store_writer_bytes(split->destination.writer);
-  return STOKER_OK;
-}
-
-/* All are claimed first, so that a refusal comes before the work. */
-static stoker_status write_splits(packer *packer, stoker_error *error) {
-  EACH_SPLIT(packer) {
-    destination_close(&split->destination);
-    if (!split->summary->was_there) {
-      split_reset_counts(split);
-      TRY(open_destination(packer, split, error));
-    }
-  }
-  packer->needs_wide_masks = false;
-  EACH_SPLIT(packer) {
-    if (split->destination.writer)
-      TRY(write_split(packer, split, error));
-  }
-  return STOKER_OK;
-}
-
-/* Every split gets the classes of all: first those that have numbers in the output, then those that
- * the sources declare, and then those that came by name. */
-static stoker_status number_classes(packer *packer, split *own, stoker_error *error) {
-  numbering *numbering = &own->destination.numbering;
-  const schema *found[MOST_SPLITS];
-  size_t count = 0;
-  EACH_SPLIT(packer) {
-    const manifest *earlier =
-        split->kept ? store_manifest(split->kept) : store_writer_base(split->destination.writer);
-    if (earlier && earlier->schema.field_count == numbering->field_count)
-      TRY(numbering_add(numbering, &earlier->schema, error));
-    if (!split->kept)
-      found[count++] = &split->destination.schema;
-  }
-  if (packer->neighbour && store_schema(packer->neighbour)->field_count == numbering->field_count)
-    TRY(numbering_add(numbering, store_schema(packer->neighbour), error));
-  TRY(numbering_add(numbering, &packer->fields, error));
-  TRY(numbering_add_sorted(numbering, found, count, BY_VALUE, error));
-  for (size_t i = 0; i < numbering->field_count && !own->summary->class_count; i++)
-    own->summary->class_count = name_list_count(&numbering->lists[i]);
-  return STOKER_OK;
-}
-
-static stoker_status commit(packer *packer, split *split, stoker_error *error) {
-  TRY(run_set_counts(split->run, split->summary->counts.packed, split->summary->shrunk, error));
-  TRY(destination_commit(&split->destination, split->run, error));
-  if (split->repeated_keys.count)
-    report_warning(&packer->reporter,
-                   "%s already had records with %zu of these keys, and now has both: %s",
-                   split->out, split->repeated_keys.count, examples_text(&split->repeated_keys));
-  if (split->source->conclude)
-    split->source->conclude(split->source, &packer->reporter);
-  return STOKER_OK;
 }
 
 /* ---- The run ---- */
@@ -160,7 +78,7 @@ static stoker_status unite_classes(packer *packer, numbering *numbering, schema 
 }
 
 static stoker_status plan_splits(packer *packer, pack_summary *summary, stoker_error *error) {
-  const source_set *set = &packer->inputs.sources;
+  source_set *set = &packer->inputs.sources;
   int64_t skipped_outside = packer->reporter.counts.skipped;
   summary->count = packer->split_count = set->count;
   EACH_SPLIT(packer) {
@@ -174,6 +92,11 @@ static stoker_status plan_splits(packer *packer, pack_summary *summary, stoker_e
     skipped_outside -= split->source->skipped;
   }
   packer->splits[0].source->skipped += MAX(skipped_outside, 0);
+  EACH_SPLIT(packer) {
+    source **own = &set->splits[split - packer->splits].source;
+    TRY(source_select(own, &packer->opening, &split->identity, error));
+    split->source = *own;
+  }
 
   numbering numbering = {0};
   schema own = {0};
@@ -184,8 +107,24 @@ static stoker_status plan_splits(packer *packer, pack_summary *summary, stoker_e
   EACH_SPLIT(packer) {
     split_reset_counts(split);
     TRY(run_describe(&packer->options, &packer->fields, split->source->count, &split->run, error));
+    if (packer->options.part)
+      TRY(run_set_part(split->run, &packer->options, &packer->fields, split->identity, error));
+    TRY(run_hash(split->run, 0, &split->description, error));
   }
   return STOKER_OK;
+}
+
+/* From here on, URLs go by names that hold no secret. */
+static stoker_status open_inputs(packer *packer, stoker_error *error) {
+  remote_files *remote = &packer->inputs.remote;
+  const char **paths[MOST_URLS] = {&packer->request.source, &packer->options.labels,
+                                   &packer->options.masks};
+  for (size_t i = 0; i < COUNT_OF(paths); i++)
+    TRY(remote_search_url(remote, paths[i], error));
+  packer->reporter.source = packer->request.source;
+  packer->opening = (source_request){packer->request.source, packer->request.out, &packer->options,
+                                     &packer->reporter, remote};
+  return inputs_open(&packer->inputs, &packer->opening, error);
 }
 
 static stoker_status run(packer *packer, pack_summary *summary, stoker_error *error) {
@@ -193,12 +132,10 @@ static stoker_status run(packer *packer, pack_summary *summary, stoker_error *er
   if (!request->source || !*request->source || !request->out || !*request->out)
     return REFUSE(error, "packing needs the paths of a source and an output");
   TRY(pack_options_read(request->options, &packer->options, error));
-  TRY(path_refuse_url(request->source, error));
-  TRY(path_refuse_url(request->out, error));
-  packer->reporter = (reporter){&packer->options, request->source, {.total = -1}, 0};
-  packer->opening =
-      (source_request){request->source, request->out, &packer->options, &packer->reporter};
-  TRY(inputs_open(&packer->inputs, &packer->opening, error));
+  TRY(io_connect_output(request->out, request->io, &packer->request.io, error));
+  packer->reporter = (reporter){.options = &packer->options, .counts.total = -1};
+  report_while_waiting(&packer->reporter);
+  TRY(open_inputs(packer, error));
   TRY(plan_splits(packer, summary, error));
   bool must_write = false;
   EACH_SPLIT(packer) {
@@ -211,20 +148,11 @@ static stoker_status run(packer *packer, pack_summary *summary, stoker_error *er
                                  packer->options.append, &packer->made_out, &packer->neighbour,
                                  error));
 
-  stoker_status status = write_splits(packer, error);
-  if (packer->needs_wide_masks)
-    status = write_splits(packer, error);
-  TRY(status);
-  TRY(packer_show_progress(packer, error));
+  TRY(packer_write(packer, error));
   EACH_SPLIT(packer) {
-    if (split->destination.writer)
-      TRY(number_classes(packer, split, error));
+    if (split->summary->was_there)
+      TRY(output_finish_commit(request->io, split->out, error));
   }
-  EACH_SPLIT(packer) {
-    if (split->destination.writer)
-      TRY(commit(packer, split, error));
-  }
-  report_peak(&packer->reporter, packer->peak);
   for (size_t i = 0; packer->options.done && i < summary->count; i++)
     packer->options.done(packer->options.context, summary->splits[i].name,
                          &summary->splits[i].counts);
@@ -233,13 +161,10 @@ static stoker_status run(packer *packer, pack_summary *summary, stoker_error *er
 
 stoker_status pack_source(const pack_request *request, pack_summary *summary, stoker_error *error) {
   packer packer = {.request = *request};
-  if (!request->io)
-    packer.request.io = &io_posix;
   *summary = (pack_summary){0};
   stoker_status status = run(&packer, summary, error);
+  packer_close_outputs(&packer, status);
   EACH_SPLIT(&packer) {
-    destination_close(&split->destination);
-    schema_free(&split->fields);
     store_release(split->kept);
     buffer_free(&split->old_keys);
     json_decref(split->run);
@@ -250,7 +175,9 @@ stoker_status pack_source(const pack_request *request, pack_summary *summary, st
   store_release(packer.neighbour);
   schema_free(&packer.fields);
   inputs_close(&packer.inputs);
-  return status;
+  if (packer.request.io != request->io)
+    io_release(packer.request.io);
+  return report_end_waiting(status, error);
 }
 
 stoker_status stoker_pack(const char *source, const char *out, const stoker_pack_options *options,

@@ -8,7 +8,7 @@
 typedef struct {
   const char *source, *out;
   const stoker_pack_options *options; /* may be NULL */
-  const io_table *io;                 /* for the data set. NULL: local files */
+  const io_table *io;                 /* for a local data set. NULL: local files */
   size_t budget;                      /* of bytes in flight. 0: the default */
 } pack_request;
 

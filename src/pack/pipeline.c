@@ -3,18 +3,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/hash.h"
-#include "base/permutation.h"
-#include "base/random.h"
 #include "base/threads.h"
 #include "format/record_layout.h"
+#include "io/io.h"
+#include "pack/fetched_items.h"
 
 /* Workers may be this many items ahead, which with small images bridges the sync of a shard. Waking
  * the taker costs as much as a small image does, so it sleeps until there are WAKING_SIZE bytes. */
 enum { MOST_AHEAD = 4096, WAKING_SIZE = 256 << 10, LEAST_SIZE = 1 << 10 };
-
-/* Keeps the stored order unrelated to a loader's with the same seed. */
-#define SHUFFLE_PURPOSE UINT64_C(0x6B636170)
 
 #define MIB ((size_t)1 << 20)
 #define BASE_BUDGET (32 * MIB)
@@ -30,6 +26,7 @@ typedef struct {
 struct pipeline {
   pipeline_options options;
   thread_pool pool;
+  fetched_items *fetched;       /* of a remote source */
   pthread_mutex_t stream_mutex; /* held from claiming a stream's item until it is read */
   pthread_mutex_t mutex;
   pthread_cond_t has_room, has_result;
@@ -38,7 +35,7 @@ struct pipeline {
   size_t used;
   size_t unseen; /* bytes handed in since the taker was woken */
   int waiters;   /* workers that wait for room */
-  bool is_stopping;
+  atomic_bool is_stopping;
   size_t job_count;
   job jobs[]; /* item n has job n % job_count */
 };
@@ -135,14 +132,13 @@ static void free_scratch(worker *worker) {
 static stoker_status fetch_item(worker *worker) {
   const pipeline_options *options = &worker->pipeline->options;
   source *source = options->source;
-  TRY(item_clear(&worker->item, source->fields, source->field_count,
-                 &(content){.admit = admit, .context = worker}, &worker->error));
-  if (!source->get)
-    return source->next(source, &worker->item, &worker->error);
-  uint64_t number = worker->number;
-  if (options->pack->shuffle)
-    number = permute(random_key(options->pack->seed, SHUFFLE_PURPOSE), source->count, number);
-  return source->get(source, number, &worker->item, &worker->error);
+  content budget = {.admit = admit, .context = worker};
+  TRY(item_clear(&worker->item, source->fields, source->field_count, &budget, &worker->error));
+  if (worker->pipeline->fetched)
+    return fetched_items_take(worker->pipeline->fetched, worker->number, &budget, &worker->item,
+                              &worker->error);
+  return source->get ? source->get(source, worker->number, &worker->item, &worker->error)
+                     : source->next(source, &worker->item, &worker->error);
 }
 
 /* Claims and fetches an item, and leaves the outcome in its job. False when there is no more. */
@@ -164,19 +160,6 @@ static bool take_turn(worker *worker) {
   }
   pthread_mutex_unlock(&line->stream_mutex);
   return claimed;
-}
-
-static void hash_values(const worker *worker, item_result *result) {
-  for (size_t i = 0; i < worker->maker.schema->field_count; i++) {
-    const stoker_value *value = &worker->item.values[i];
-    int64_t facts[] = {value->data != NULL, value->number,   value->height,
-                       value->width,        value->channels, value->bits};
-    result->hash = hash_bytes(facts, sizeof facts, result->hash);
-    if (value->data) {
-      result->hash ^= hash_bytes(value->data, value->size, 0);
-      result->size += value->size;
-    }
-  }
 }
 
 /* A copy takes just the room that it needs while it waits, and leaves the builder warm. */
@@ -212,11 +195,15 @@ static stoker_status make_record(worker *worker, item_result *result) {
 }
 
 static stoker_status process(worker *worker, item_result *result) {
-  result->hash = hash_bytes(worker->item.key, strlen(worker->item.key), 0);
-  result->share = worker->item.share;
+  const source_item *item = &worker->item;
+  size_t field_count = result->status == STOKER_OK ? worker->maker.schema->field_count : 0;
+  result->hash = item_hash(item, field_count);
+  result->share = item->share;
   TRY(result->status);
-  hash_values(worker, result);
-  return worker->pipeline->options.hash_only ? STOKER_OK : make_record(worker, result);
+  for (size_t i = 0; i < field_count; i++)
+    result->size += item->values[i].data ? item->values[i].size : 0;
+  return worker->number < worker->pipeline->options.first_made ? STOKER_OK
+                                                               : make_record(worker, result);
 }
 
 static void *work(void *context) {
@@ -224,6 +211,7 @@ static void *work(void *context) {
   worker worker = {.pipeline = line,
                    .maker = {.schema = line->options.schema,
                              .shrinking = shrink_options_of(line->options.pack)}};
+  io_give_up_when(&line->is_stopping);
   while (take_turn(&worker)) {
     item_result *result = &worker.job->result;
     result->status = process(&worker, result);
@@ -259,8 +247,13 @@ stoker_status pipeline_start(const pipeline_options *options, pipeline **started
   pthread_mutex_init(&line->mutex, NULL);
   condition_init(&line->has_room);
   condition_init(&line->has_result);
-  stoker_status status =
-      thread_pool_start(&line->pool, line->options.threads, "stoker-pack", work, line, error);
+  stoker_status status = source->is_remote
+                             ? fetched_items_start(source, line->options.threads,
+                                                   options->budget / 2, &line->fetched, error)
+                             : STOKER_OK;
+  if (status == STOKER_OK)
+    status =
+        thread_pool_start(&line->pool, line->options.threads, "stoker-pack", work, line, error);
   if (status == STOKER_OK)
     *started = line;
   else
@@ -307,6 +300,7 @@ void pipeline_stop(pipeline *line) {
   pthread_mutex_unlock(&line->mutex);
   pthread_cond_broadcast(&line->has_room);
   thread_pool_join(&line->pool);
+  fetched_items_stop(line->fetched);
   for (size_t i = 0; i < line->job_count; i++)
     free_result(&line->jobs[i].result);
   pthread_cond_destroy(&line->has_room);

@@ -1,6 +1,7 @@
 /* Reads, hashes and encodes a source's items on a pool of threads, and gives the results in order
  * to one taker. Items in hand, their encoding and the records that wait stay within a budget of
- * bytes. The item that the taker waits for is let past it, so that even a huge one gets through. */
+ * bytes. The item that the taker waits for is let past it, so that even a huge one gets through.
+ * What is fetched ahead from a remote source has half as much again. */
 #ifndef STOKER_PACK_PIPELINE_H
 #define STOKER_PACK_PIPELINE_H
 
@@ -11,10 +12,10 @@ typedef struct pipeline pipeline;
 
 /* What it points to must outlive the pipeline. */
 typedef struct {
-  source *source;       /* a stream is never shuffled here */
+  source *source;
   const schema *schema; /* of the source's fields. The workers read it, so it must not change */
   const stoker_pack_options *pack;
-  bool hash_only; /* make no records */
+  uint64_t first_made; /* the items before this one are only hashed */
   int threads;
   size_t budget;
 } pipeline_options;

@@ -158,10 +158,10 @@ static colour *cell_corner(const grid *grid, int cell) {
   return grid->pixels + top * grid->width + left;
 }
 
-static stoker_status write_png(const char *path, const grid *grid, stoker_error *error) {
-  FILE *file = fopen(path, "wbe");
+/* Closes the file, which is NULL if it has just failed to open. */
+static int encode(FILE *file, const grid *grid) {
   if (!file)
-    return io_status(errno, "write", path, error);
+    return errno;
   png_image image = {.version = PNG_IMAGE_VERSION,
                      .width = grid->width,
                      .height = grid->height,
@@ -172,6 +172,24 @@ static stoker_status write_png(const char *path, const grid *grid, stoker_error 
     failure = ferror(file) ? errno : ENOMEM;
   if (fclose(file) && !failure)
     failure = errno;
+  return failure;
+}
+
+static int upload_png(const io_table *io, const char *url, const grid *grid) {
+  char *png = NULL;
+  size_t size = 0;
+  int failure = encode(open_memstream(&png, &size), grid);
+  if (!failure)
+    failure = png ? io->put(io, url, (byte_span){(const uint8_t *)png, size}) : ENOMEM;
+  free(png);
+  return failure;
+}
+
+static stoker_status write_png(const char *path, const grid *grid, stoker_error *error) {
+  const io_table *io;
+  TRY(io_connect_output(path, NULL, &io, error));
+  int failure = io->put ? upload_png(io, path, grid) : encode(fopen(path, "wbe"), grid);
+  io_release(io);
   return io_status(failure, "write", path, error);
 }
 

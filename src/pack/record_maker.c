@@ -51,6 +51,7 @@ static stoker_status add_mask(record_maker *maker, size_t field, const stoker_va
           STOKER_OK)
     maker->notes.fault = FAULT_MASK_SIZE;
   TRY(status);
+  maker->notes.has_deep_mask |= info.bits == 16;
   if (info.bits == 16 && maker->schema->fields[field].view.dtype != STOKER_DTYPE_UINT16) {
     maker->notes.fault = FAULT_MASK_DEPTH;
     return REFUSE(error, "the mask has values over 255, so its field needs the dtype uint16");

@@ -16,7 +16,8 @@ typedef enum {
 typedef struct {
   uint16_t peak; /* the largest sample in its 16-bit images */
   bool was_shrunk;
-  size_t field; /* that failed */
+  bool has_deep_mask; /* one with values over 255 */
+  size_t field;       /* that failed */
   record_fault fault;
 } record_notes;
 
@@ -35,7 +36,7 @@ shrink_options shrink_options_of(const stoker_pack_options *options);
 /* About the most memory that making the record will take. */
 size_t record_memory(const record_maker *maker, const stoker_value *values);
 
-/* Replaces `maker->record`. A class that is given by name is left as -1, for destination_add. A
+/* Replaces `maker->record`. A class that is given by name is left as -1, for destination_number. A
  * bad file is STOKER_ERROR_SOURCE, and a value that doesn't suit its field STOKER_ERROR_ARGUMENT.
  */
 stoker_status record_make(record_maker *maker, const char *key, const stoker_value *values,

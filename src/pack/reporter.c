@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/threads.h"
+#include "io/io.h"
 
 enum {
   PROGRESS_INTERVAL = 100 * NANOSECONDS_PER_MS,
@@ -66,16 +67,34 @@ void report_peak(const reporter *reporter, uint16_t peak) {
                  peak, limit);
 }
 
+static stoker_status cancelled(stoker_error *error) {
+  return FAIL(error, STOKER_ERROR_CANCELLED, "packing was cancelled");
+}
+
 stoker_status report_progress(reporter *reporter, stoker_error *error) {
   const stoker_pack_options *options = reporter->options;
   reporter->next_call = clock_now() + PROGRESS_INTERVAL;
   if (options->progress && options->progress(options->context, &reporter->counts))
-    return FAIL(error, STOKER_ERROR_CANCELLED, "packing was cancelled, and changed nothing");
+    return cancelled(error);
   return STOKER_OK;
 }
 
 stoker_status report_progress_if_due(reporter *reporter, stoker_error *error) {
   return clock_now() < reporter->next_call ? STOKER_OK : report_progress(reporter, error);
+}
+
+static bool is_cancelled(void *reporter) {
+  return report_progress_if_due(reporter, NULL) != STOKER_OK;
+}
+
+void report_while_waiting(reporter *reporter) {
+  io_while_waiting(is_cancelled, reporter);
+}
+
+stoker_status report_end_waiting(stoker_status status, stoker_error *error) {
+  bool was_given_up = io_is_given_up();
+  io_while_waiting(NULL, NULL);
+  return status == STOKER_ERROR_IO && was_given_up ? cancelled(error) : status;
 }
 
 void examples_add(examples *examples, const char *format, ...) {

@@ -28,6 +28,11 @@ void report_peak(const reporter *reporter, uint16_t peak);
 stoker_status report_progress(reporter *reporter, stoker_error *error);
 stoker_status report_progress_if_due(reporter *reporter, stoker_error *error);
 
+/* Between these, a wait of this thread for a server reports progress too, so that it can be
+ * cancelled. The second gives the status of the work in between, as cancelled if it was. */
+void report_while_waiting(reporter *reporter);
+stoker_status report_end_waiting(stoker_status status, stoker_error *error);
+
 /* Puts the path of `key` in the source before the message. */
 void name_source_file(const reporter *reporter, const char *key, stoker_error *error);
 

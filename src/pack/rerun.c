@@ -23,6 +23,34 @@ stoker_status run_describe(const stoker_pack_options *options, const schema *fie
   return *run ? STOKER_OK : FAIL_MEMORY(error);
 }
 
+stoker_status run_hash(json_t *run, uint64_t seed, uint64_t *hash, stoker_error *error) {
+  byte_buffer text = {0};
+  stoker_status status = append_json(&text, json_incref(run), error);
+  *hash = hash_bytes(text.data, text.size, seed);
+  buffer_free(&text);
+  return status;
+}
+
+stoker_status run_set_part(json_t *run, const stoker_pack_options *options, const schema *fields,
+                           uint64_t identity, stoker_error *error) {
+  /* The count of files is the one member in which the parts differ. */
+  json_t *shared = json_copy(run);
+  stoker_status status = json_object_set_new(shared, "files", json_integer(options->part_count))
+                             ? FAIL_MEMORY(error)
+                             : run_hash(shared, identity, &identity, error);
+  json_decref(shared);
+  TRY(status);
+  json_t *part = json_pack("{si, si, so, s[]}", "number", options->part, "count",
+                           options->part_count, "of", hash_to_json(identity), "ordered");
+  if (json_object_set_new(run, "part", part))
+    return FAIL_MEMORY(error);
+  for (size_t i = 0; i < fields->field_count; i++)
+    if (json_array_append_new(json_object_get(part, "ordered"),
+                              json_integer((json_int_t)fields->fields[i].class_count)))
+      return FAIL_MEMORY(error);
+  return STOKER_OK;
+}
+
 stoker_status run_set_hash(json_t *run, uint64_t hash, stoker_error *error) {
   return json_object_set_new(run, "source", hash_to_json(hash)) ? FAIL_MEMORY(error) : STOKER_OK;
 }

@@ -9,6 +9,13 @@
 stoker_status run_describe(const stoker_pack_options *options, const schema *fields, int64_t items,
                            struct json_t **run, stoker_error *error);
 
+/* Adds what merging needs to know of a part. `identity` is the whole source's. */
+stoker_status run_set_part(struct json_t *run, const stoker_pack_options *options,
+                           const schema *fields, uint64_t identity, stoker_error *error);
+
+/* A hash of the object as it is so far. */
+stoker_status run_hash(struct json_t *run, uint64_t seed, uint64_t *hash, stoker_error *error);
+
 /* Add the hash of the items, and then how many became records and how many of those were shrunk. */
 stoker_status run_set_hash(struct json_t *run, uint64_t hash, stoker_error *error);
 stoker_status run_set_counts(struct json_t *run, int64_t records, int64_t shrunk,

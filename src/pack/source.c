@@ -1,11 +1,10 @@
 #include "pack/source.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "format/directory.h"
+#include "base/hash.h"
+#include "io/io.h"
 #include "pack/lineage.h"
 
 stoker_status item_clear(source_item *item, const stoker_field *fields, size_t field_count,
@@ -35,6 +34,18 @@ void item_free(source_item *item, size_t field_count) {
   free(item->values);
   free(item->origins);
   *item = (source_item){0};
+}
+
+uint64_t item_hash(const source_item *item, size_t field_count) {
+  uint64_t hash = hash_bytes(item->key, strlen(item->key), 0);
+  for (const stoker_value *value = item->values; value < item->values + field_count; value++) {
+    int64_t facts[] = {value->data != NULL, value->number,   value->height,
+                       value->width,        value->channels, value->bits};
+    hash = hash_bytes(facts, sizeof facts, hash);
+    if (value->data)
+      hash ^= hash_bytes(value->data, value->size, 0);
+  }
+  return hash;
 }
 
 stoker_status item_reserve(source_item *item, size_t field, size_t size, uint8_t **bytes,
@@ -83,28 +94,16 @@ void source_set_free(source_set *set) {
   set->count = 0;
 }
 
-/* Not every file system has O_TMPFILE. Gives 0 or an errno value. */
-static int open_nameless(const char *directory, int *descriptor) {
-  if ((*descriptor = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR)) >= 0)
-    return 0;
-  char *path = path_join(directory, TEMPORARY_PREFIX "XXXXXX");
-  if (!path)
-    return ENOMEM;
-  int failure = (*descriptor = mkostemp(path, O_CLOEXEC)) < 0 ? errno : 0;
-  if (!failure)
-    unlink(path);
-  free(path);
-  return failure;
-}
-
 stoker_status source_open_scratch(const source_request *request, int *descriptor,
                                   stoker_error *error) {
-  char *directory = path_nearest(request->out);
-  int failure = directory ? open_nameless(directory, descriptor) : ENOMEM;
+  bool is_local = !path_is_url(request->out);
+  char *directory = is_local ? path_nearest(request->out) : NULL;
+  io_file file = {.descriptor = -1};
+  int failure = is_local && !directory ? ENOMEM : io_open_scratch(directory, &file);
   free(directory);
   /* A read-only output may hold this very data set, which takes the source to find out. */
-  const char *elsewhere = getenv("TMPDIR");
-  if (failure && open_nameless(elsewhere ? elsewhere : P_tmpdir, descriptor) == 0)
-    return STOKER_OK;
+  if (failure && is_local && io_open_scratch(NULL, &file) == 0)
+    failure = 0;
+  *descriptor = file.descriptor;
   return io_status(failure, "make a scratch file for", request->out, error);
 }

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "pack/content.h"
+#include "pack/remote_files.h"
 #include "pack/reporter.h"
 
 /* Each worker has one. Before a source fills it, the key is empty, and the values are zeros but for
@@ -25,6 +25,9 @@ typedef struct {
 stoker_status item_clear(source_item *item, const stoker_field *fields, size_t field_count,
                          const content *budget, stoker_error *error);
 void item_free(source_item *item, size_t field_count);
+
+/* A hash of its key and of its first `field_count` values. */
+uint64_t item_hash(const source_item *item, size_t field_count);
 
 /* Points the field's value at `size` bytes of the item's own, for the caller to fill. */
 stoker_status item_reserve(source_item *item, size_t field, size_t size, uint8_t **bytes,
@@ -49,6 +52,8 @@ struct source {
   const char
       *place; /* optional: what keys are relative to in messages, if not the request's path */
 
+  bool is_remote; /* `get` waits on a server, so many should run at once */
+
   /* Gives any item, on many threads at once. */
   stoker_status (*get)(const source *source, uint64_t number, source_item *item,
                        stoker_error *error);
@@ -60,6 +65,10 @@ struct source {
   /* Needed with `next`, and called before each pass, the first too. A run that finds a data set at
    * its output makes one pass to compare, and may make another to pack. */
   stoker_status (*rewind)(source *source, stoker_error *error);
+
+  /* Optional, with `get`. A hash of what is known of all the items without reading them, such as
+   * their keys and labels. It saves each --part from reading the whole source. */
+  uint64_t (*outline)(const source *source);
 
   /* Optional. Gives warnings that sum up, on the caller's thread, after a pass that packed. */
   void (*conclude)(source *source, reporter *reporter);
@@ -89,10 +98,12 @@ void source_set_free(source_set *set);
 typedef struct {
   const char *path, *out;
   const stoker_pack_options *options;
-  reporter *reporter; /* for warnings, and report_progress_if_due in anything long */
+  reporter *reporter;   /* for warnings, and report_progress_if_due in anything long */
+  remote_files *remote; /* may be NULL, unless a path is a URL */
 } source_request;
 
-/* Opens a file with no name, to read and write, on the disk that will hold the output. */
+/* Opens a file with no name, to read and write, on the disk that will hold the output or, if that
+ * is a URL, in TMPDIR. */
 stoker_status source_open_scratch(const source_request *request, int *descriptor,
                                   stoker_error *error);
 

@@ -4,11 +4,15 @@
 
 #include "format/directory.h"
 
+/* On a server, where each try is a request. */
+enum { MOST_TRIED = 256 };
+
 typedef struct {
   const io_table *io;
   const char *path;
   const source_set *splits;
-  bool has_own_split, has_foreign;
+  bool has_own_split;
+  size_t foreign;
   store *neighbour; /* of the other data sets, the one with most classes */
 } survey;
 
@@ -28,6 +32,8 @@ static bool is_split(const source_set *splits, const char *name) {
 
 static int visit(void *context, const char *name) {
   survey *survey = context;
+  if (survey->io->is_remote && survey->foreign >= MOST_TRIED && !is_split(survey->splits, name))
+    return 0;
   char *path = path_join(survey->path, name);
   store *found = NULL;
   stoker_status status =
@@ -36,7 +42,7 @@ static int visit(void *context, const char *name) {
   if (is_split(survey->splits, name)) {
     survey->has_own_split |= found != NULL;
   } else if (!found) {
-    survey->has_foreign |= entry_kind_of(name) != ENTRY_SYSTEM;
+    survey->foreign += entry_kind_of(name) != ENTRY_SYSTEM;
   } else if (!survey->neighbour ||
              count_classes(store_schema(found)) > count_classes(store_schema(survey->neighbour))) {
     store *lesser = survey->neighbour;
@@ -67,7 +73,7 @@ stoker_status splits_directory_prepare(const io_table *io, const char *path,
                 "%s is not a split of this source, so its classes could be numbered otherwise. "
                 "Move or remove it, or choose another directory.",
                 store_path(survey.neighbour));
-  if (survey.has_foreign && !survey.has_own_split && !survey.neighbour)
+  if (survey.foreign && !survey.has_own_split && !survey.neighbour)
     return FAIL(error, STOKER_ERROR_IO,
                 "%s: it is not empty, and holds no splits. Stoker won't write among other files: "
                 "choose a new or empty directory.",

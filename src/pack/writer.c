@@ -13,9 +13,11 @@ typedef enum { WRITER_OPEN, WRITER_FAILED, WRITER_COMMITTED } writer_state;
 struct stoker_writer {
   writer_state state;
   stoker_pack_options options; /* for its numbers and callbacks, as the text is the caller's */
+  reporter reporter;
+  const io_table *io;
   destination destination;
   record_maker maker;
-  int64_t records, shrunk;
+  int64_t shrunk;
   uint16_t peak;
 };
 
@@ -27,9 +29,14 @@ static stoker_status set_up(stoker_writer *writer, const char *out, const stoker
   if (writer->options.labels || writer->options.masks)
     return REFUSE(error, "labels and masks name files to go with a folder of images. Give these "
                          "records theirs as fields.");
+  if (writer->options.part)
+    return REFUSE(error, "a writer can't divide its records into parts. Give each writer its "
+                         "share, and join the data sets with stoker_merge.");
   writer->maker = (record_maker){.schema = &destination->schema,
                                  .shrinking = shrink_options_of(&writer->options)};
-  TRY(destination_open(destination, &io_posix, out, fields, field_count, &writer->options, error));
+  TRY(io_connect_output(out, NULL, &writer->io, error));
+  TRY(destination_open(destination, writer->io, out, fields, field_count, &writer->options, false,
+                       error));
   return numbering_add(&destination->numbering, &destination->schema, error);
 }
 
@@ -43,7 +50,10 @@ stoker_status stoker_writer_open(const char *out, const stoker_field *fields, si
   stoker_writer *made = calloc(1, sizeof *made);
   if (!made)
     return FAIL_MEMORY(error);
-  stoker_status status = set_up(made, out, fields, field_count, options, error);
+  made->reporter = (reporter){.options = &made->options, .counts.total = -1};
+  report_while_waiting(&made->reporter);
+  stoker_status status =
+      report_end_waiting(set_up(made, out, fields, field_count, options, error), error);
   if (status == STOKER_OK)
     *writer = made;
   else
@@ -70,13 +80,17 @@ stoker_status stoker_writer_add(stoker_writer *writer, const char *key, const st
   record_maker *maker = &writer->maker;
   stoker_status status = record_make(maker, key, values, error);
   if (status == STOKER_OK)
-    status = destination_add(&writer->destination, &maker->record, &maker->names, error);
+    status = destination_number(&writer->destination, &maker->record, &maker->names, error);
+  report_while_waiting(&writer->reporter);
+  if (status == STOKER_OK)
+    status = store_writer_add(writer->destination.writer, &maker->record, error);
+  status = report_end_waiting(status, error);
   if (status == STOKER_ERROR_SOURCE || status == STOKER_ERROR_ARGUMENT) {
     error_prepend(error, "\"%s\": ", key);
   } else if (status != STOKER_OK) {
     writer->state = WRITER_FAILED;
   } else {
-    writer->records++;
+    writer->reporter.counts.packed++;
     writer->shrunk += maker->notes.was_shrunk;
     writer->peak = MAX(writer->peak, maker->notes.peak);
   }
@@ -85,23 +99,36 @@ stoker_status stoker_writer_add(stoker_writer *writer, const char *key, const st
 
 stoker_status stoker_writer_commit(stoker_writer *writer, stoker_error *error) {
   TRY(check_usable(writer, error));
-  if (writer->records == 0)
+  if (writer->reporter.counts.packed == 0)
     return REFUSE(error, "there is nothing to commit. Add at least one record first.");
   json_t *run = json_object();
-  stoker_status status = run_set_counts(run, writer->records, writer->shrunk, error);
+  stoker_status status = run_set_counts(run, writer->reporter.counts.packed, writer->shrunk, error);
+  report_while_waiting(&writer->reporter);
   if (status == STOKER_OK)
-    status = destination_commit(&writer->destination, run, error);
+    status = destination_prepare(&writer->destination, run, error);
+  if (status == STOKER_OK)
+    status = store_writer_publish(writer->destination.writer, error);
   json_decref(run);
   writer->state = status == STOKER_OK ? WRITER_COMMITTED : WRITER_FAILED;
   if (status == STOKER_OK)
-    report_peak(&(reporter){.options = &writer->options}, writer->peak);
-  return status;
+    store_writer_finish(writer->destination.writer);
+  TRY(report_end_waiting(status, error));
+  report_peak(&writer->reporter, writer->peak);
+  stoker_pack_progress *counts = &writer->reporter.counts;
+  counts->total = counts->packed;
+  counts->stored_bytes = (int64_t)store_writer_bytes(writer->destination.writer);
+  if (writer->options.done)
+    writer->options.done(writer->options.context, "", counts);
+  return STOKER_OK;
 }
 
 void stoker_writer_close(stoker_writer *writer) {
   if (!writer)
     return;
+  report_while_waiting(&writer->reporter);
   destination_close(&writer->destination);
+  report_end_waiting(STOKER_OK, NULL);
+  io_release(writer->io);
   record_maker_free(&writer->maker);
   free(writer);
 }

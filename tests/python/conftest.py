@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from dataclasses import dataclass
@@ -23,6 +24,23 @@ hypothesis.settings.load_profile("seeded")
 
 # A shell starts background jobs with Ctrl-C ignored, and the tests' children would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def settle_garbage():
+    """Left to itself, the collector strikes in any test. It then warns there of what another file
+    left open, and stops the tests' servers for as long as it takes to walk the frameworks."""
+    gc.collect()
+    gc.freeze()
+
+
+def pytest_collection_finish():
+    settle_garbage()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def leave_no_garbage():
+    yield
+    settle_garbage()
 
 
 @dataclass

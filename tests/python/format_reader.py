@@ -108,6 +108,10 @@ def _schema(description):
     return [field | {"classes": None} for field in description["fields"]]
 
 
+def _widen_masks(fields):
+    return [field | {"dtype": "uint16"} if field["type"] == "mask" else field for field in fields]
+
+
 def _read_shard(path, entry, manifest):
     data = path.read_bytes()
     assert len(data) == entry["bytes"]
@@ -126,7 +130,7 @@ def _read_shard(path, entry, manifest):
     assert checksum(data[: description_at + description_size]) == shard_id
     description = json.loads(text)
     assert description["requires"] == []
-    assert _schema(description) == _schema(manifest)
+    assert _schema(manifest) in (_schema(description), _widen_masks(_schema(description)))
     fields = [
         field | {"places": [common.index(name) for name in own]}
         for field, own, common in zip(
@@ -142,7 +146,9 @@ def _read_shard(path, entry, manifest):
     assert _schema(early) == _schema(description)
     for start, whole in zip(_classes(early), _classes(description), strict=True):
         assert start == whole[: len(start)]
-    assert path.name == f"{number:05d}-{shard_id:016x}.shard"
+    assert path.name.endswith(f"-{shard_id:016x}.shard")
+    may_be_merged = len(manifest.get("packs", [])) > 1
+    assert path.name.startswith(f"{number:05d}-") or may_be_merged
 
     keys, index = Cursor(data, description_at + description_size), Cursor(data, index_at)
     records = []

@@ -1,11 +1,14 @@
 """What the adapters' tests share. Importing this skips a test file, unless STOKER_FRAMEWORKS=1."""
 
 import os
+import sys
 
 import numpy as np
 import pytest
 
 import stoker
+from format_reader import read_dataset
+from support import flip_bit, run
 
 if os.environ.get("STOKER_FRAMEWORKS") != "1":
     pytest.skip("STOKER_FRAMEWORKS is not 1", allow_module_level=True)
@@ -30,6 +33,16 @@ def bars(records=RECORDS, side=SIDE, **fields):
     return stoker.Dataset.from_arrays(pixels, labels, **fields)
 
 
+def damaged_bars(path, corrupt):
+    """The same, packed in several shards, with one record corrupt."""
+    stoker.pack(
+        ({"image": image, "label": label} for image, label in bars()), path, shard_size="4K"
+    )
+    record = read_dataset(path)[corrupt]
+    flip_bit(record.shard, record.head[5])
+    return path
+
+
 def order(dataset, epoch, **options):
     """The records that stoker.Loader gives in an epoch."""
     defaults = {"shuffle": True, "fields": ("index",)}
@@ -41,3 +54,11 @@ def order(dataset, epoch, **options):
 def records(batches):
     """The batches' last field, which is their index, as one list."""
     return [index for batch in batches for index in batch[-1].tolist()]
+
+
+def torchrun(script, ranks, *arguments, **options):
+    """Runs a script on so many ranks of the CPU, which meet on loopback."""
+    launcher = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}"]
+    loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    variables = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    return run([*launcher, *loopback, script, *arguments], env=variables, **options)

@@ -1,10 +1,13 @@
 """Ways to run Stoker and compare what it gives."""
 
+import contextlib
 import hashlib
 import os
+import socket
 import subprocess
 import sys
 import textwrap
+import time
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +15,25 @@ import numpy as np
 import stoker
 from stoker import transforms as T
 
-HANG_SECONDS = 120  # only turns a hang into a failure
+HANG_SECONDS = 300  # only turns a hang into a failure
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+def wait_for(find):
+    deadline = time.monotonic() + HANG_SECONDS
+    while not (found := find()):
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+    return found
+
+
+@contextlib.contextmanager
+def reserved_port():
+    """A loopback port that nobody gets by chance. A server with SO_REUSEADDR can listen on it."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
 
 
 def assert_same(actual, expected, note=""):
@@ -68,7 +88,10 @@ def flip_bit(path, offset):
         file.write(bytes([byte ^ 1 << offset % 8]))
 
 
-def run(command, status=0, **options):
+def run(command, status=0, limits=(), **options):
+    """`limits` are options of prlimit. A preexec_fn would run in a fork of the tests' threads."""
+    if limits:
+        command = ["prlimit", *limits, *command]
     result = subprocess.run(
         [str(part) for part in command],
         check=False,

@@ -96,7 +96,7 @@ def test_a_batch_whose_text_fails_is_not_passed_over(captioned, monkeypatch):
     loader = stoker.Loader(captioned, 2, fields=("caption",))
     batches, state = iter(loader), loader.state_dict()
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(stoker.Dataset, "get", interrupt)
+        patch.setattr("stoker._assembly._split", interrupt)
         next(batches)
     assert loader.state_dict() == state
     assert next(batches) == (["número 0", "número 1"],)

@@ -35,8 +35,15 @@ def slow_disk(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def photos(pack):
+def packed_photos(pack):
     return pack([images.jpeg(images.photo(64, 64, seed)) for seed in range(4)] * 6)
+
+
+@pytest.fixture
+def photos(packed_photos):
+    """Just read, since a machine may soon drop its cache, and its own disk would get the blame."""
+    images.read_files(packed_photos.path)
+    return packed_photos
 
 
 def after_an_epoch(dataset, transform, step_seconds=0):
@@ -57,6 +64,18 @@ def test_a_slow_disk_gets_the_blame(photos, slow_disk):
     assert stats["limit"] == "disk"
     assert "faster disk" in stats["verdict"]
     assert stats["read_seconds"] > stats["decode_seconds"] + stats["augment_seconds"]
+
+
+def test_a_slow_disk_under_a_full_shuffle_is_told_of_blocks(photos, slow_disk):
+    code = """
+        for shuffle in True, "blocks":
+            loader = stoker.Loader(sys.argv[1], 2, shuffle=shuffle, threads=2)
+            list(loader)
+            print(loader.stats()["verdict"])
+    """
+    full, blocks = python(code, photos.path, **slow_disk).stdout.splitlines()
+    assert 'shuffle="blocks"' in full and "--store original" in full
+    assert "blocks" not in blocks
 
 
 def test_slow_augmenting_puts_the_blame_on_the_cpu(photos):
@@ -102,7 +121,7 @@ def bench(dataset, *options, **variables):
 def test_bench_tells_a_slow_disk_cpu_and_trainer_apart(photos, slow_disk):
     results = [
         bench(photos, "--json", **slow_disk),
-        bench(photos, "--json", "--size", 1000, "--augment", "trivial"),
+        bench(photos, "--json", "--size", 1000, "--augment", "trivial", "--seconds", 0.5),
         bench(photos, "--json", "--step", 200),
     ]
     assert [json.loads(result)["limit"] for result in results] == ["disk", "cpu", "trainer"]

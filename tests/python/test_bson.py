@@ -84,7 +84,7 @@ def test_damage_is_refused_with_its_offset(source):
     whole, start = source.read_bytes(), len(encode(PRODUCTS[:1]))
     place = f"{source} is damaged at byte {start}: "
     assert place + "it is cut short" in refusal(cut(source, start + 100))
-    for at, cause in ((3, "no BSON document has"), (4, "the document there is not valid")):
+    for at, cause in ((3, "a document is over the limit"), (4, "the document there is not valid")):
         source.write_bytes(whole[: start + at] + b"\x70" + whole[start + at + 1 :])
         assert place + cause in refusal(source)
 

@@ -45,7 +45,7 @@ def test_packing_on_a_terminal_shows_progress(pets, tmp_path):
 
 
 def test_help_and_version_succeed():
-    commands = ["pack", "info", "verify", "unpack"]
+    commands = ["pack", "info", "verify", "unpack", "bench", "preview", "repair", "merge"]
     overview = cli("--help").stdout
     for command in commands:
         assert command in overview
@@ -83,6 +83,10 @@ def test_help_and_version_succeed():
         "info",
         "verify one two",
         "unpack dataset",
+        "repair dataset",
+        "repair dataset out --classes-from one --classes-from two",
+        "merge out",
+        "bench dataset --shuffle lanes",
     ],
 )
 def test_bad_usage_exits_with_2(line, tmp_path):
@@ -92,16 +96,20 @@ def test_bad_usage_exits_with_2(line, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "line", ["pack missing out", "info missing", "verify missing", "unpack missing out"]
+    "line",
+    ["info missing", "verify missing"]
+    + [f"{command} missing out" for command in ["pack", "unpack", "repair", "merge"]],
 )
 def test_a_missing_input_is_named_and_exits_with_1(line, tmp_path):
     result = cli(*line.split(), status=1, cwd=tmp_path)
     assert result.stdout == "" and "missing" in result.stderr
 
 
-@pytest.mark.parametrize("line", ["pack s3://b/in out", "pack . s3://b/out", "info s3://b/set"])
+@pytest.mark.parametrize(
+    "line", ["pack gs://b/in out", "pack . gs://b/out", "merge gs://b/1 out", "repair . gs://b/out"]
+)
 def test_a_url_is_not_taken_for_a_path(line, tmp_path):
-    assert "URLs are not supported" in cli(*line.split(), status=1, cwd=tmp_path).stderr
+    assert "s3://" in cli(*line.split(), status=1, cwd=tmp_path).stderr
     assert list(tmp_path.iterdir()) == []
 
 

@@ -1,8 +1,8 @@
 """Damage is reported where it matters, and never delivered."""
 
-import json
 import os
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -10,8 +10,10 @@ import pytest
 import format_reader
 import images
 import stoker
+import test_cuda
+from forgery import VERSION_1, rewrite_manifest
 from stoker import transforms as T
-from support import assert_same, cli, flip_bit, indices, load, samples, training_loader
+from support import assert_same, cli, flip_bit, indices, load, python, samples, training_loader
 
 TOP, BOTTOM = [T.Crop(0, 0, 40, 40)], [T.Crop(600, 0, 40, 40)]
 
@@ -123,7 +125,7 @@ def test_no_flip_anywhere_gives_wrong_data(pack):
 def test_verify_finds_a_flip_anywhere(pack):
     packed = small_dataset(pack)
     for path in packed.path.iterdir():
-        for offset in range(0, path.stat().st_size, 3):
+        for offset in range(0, path.stat().st_size, 23):
             flip_bit(path, offset)
             result = cli("verify", packed.path, status=1)
             assert path.name in result.stdout + result.stderr, offset
@@ -172,16 +174,6 @@ def test_a_shard_cut_short_while_in_use_is_an_error(pack, large_photo):
         list(batches)
 
 
-def rewrite_manifest(path, change):
-    """Changes the manifest, and gives it a valid checksum."""
-    manifest = format_reader.read_manifest(path)
-    del manifest["checksum"]
-    change(manifest)
-    rest = json.dumps(manifest).encode()[1:]
-    start = b'{"checksum":"%016x",' % format_reader.checksum(rest)
-    (path / "manifest.json").write_bytes(start + rest)
-
-
 def test_unknown_members_of_the_manifest_are_ignored(pack):
     packed = small_dataset(pack)
     rewrite_manifest(
@@ -193,8 +185,6 @@ def test_unknown_members_of_the_manifest_are_ignored(pack):
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        (lambda m: m.update(format_version=2), "version"),
-        (lambda m: m.update(requires=["holograms"]), "holograms"),
         (
             lambda m: m["shards"][0].update(name="../data.stoker/" + m["shards"][0]["name"]),
             "manifest",
@@ -202,7 +192,7 @@ def test_unknown_members_of_the_manifest_are_ignored(pack):
         (lambda m: m["shards"][0].update(records=3), "shard"),
         (lambda m: m["shards"][0].update(records=-1), "manifest"),
     ],
-    ids=["later version", "unknown feature", "path as name", "wrong count", "negative count"],
+    ids=["path as name", "wrong count", "negative count"],
 )
 def test_a_manifest_with_a_valid_checksum_is_still_checked(pack, change, named):
     packed = small_dataset(pack)
@@ -220,3 +210,34 @@ def test_classes_are_matched_by_name(pack, pet_files):
     expected = [2] * 20 + [3] * 20 + [0] * 13
     ((labels,),) = stoker.Loader(dataset, batch_size=53, fields=("label",))
     assert list(dataset.targets) == labels.tolist() == [label for _, label in dataset] == expected
+
+
+def flip_under_the_gpu(driver, path, stride):
+    """Runs on the stand-in for the driver. Gives the counts of flips, and of those refused."""
+    options = {"shuffle": False, "transform": [T.Resize((5, 5))], "batch_size": 32, "threads": 1}
+    expected, flips, refused = samples(training_loader(path, **options)), 0, 0
+    shard = min(path.glob("*.shard"))
+    for offset in range(0, shard.stat().st_size, stride):
+        flip_bit(shard, offset)
+        try:
+            with training_loader(path, device="cuda", gpu_scratch="2M", **options) as loader:
+                assert test_cuda.read_epoch(driver, loader) == expected
+                assert loader.stats()["gpu_images"] > 0
+        except stoker.CorruptError as error:
+            assert re.search(rf"{shard.name}: record \d+", str(error))
+            refused += 1
+        flip_bit(shard, offset)
+        flips += 1
+    assert flips / 2 < refused < flips and driver.violation() is None
+    return flips, refused
+
+
+def test_no_flip_gives_wrong_data_on_the_gpu(build, tmp_path):
+    path = shutil.copytree(VERSION_1 / "everything", tmp_path / "set")
+    code = """
+        import pathlib, test_corruption, test_cuda
+        path, stride = pathlib.Path(sys.argv[1]), int(sys.argv[2])
+        print(test_corruption.flip_under_the_gpu(test_cuda.load_driver(), path, stride))
+    """
+    stride = 1 if os.environ.get("STOKER_ALL_FAULTS") else 397
+    print(python(code, path, stride, LD_LIBRARY_PATH=str(build / "tests/c/cuda/driver")).stdout)

@@ -8,6 +8,7 @@ import ctypes
 import gc
 import io
 import tempfile
+import warnings
 from ctypes import c_char_p, c_int, c_long, c_size_t, c_ssize_t, c_void_p
 
 import numpy as np
@@ -114,6 +115,14 @@ def test_the_gpu_decodes_any_transform_to_the_cpus_bytes(driver, path):
         assert read_epoch(driver, loader) == samples(training_loader(path, transform=steps))
         assert loader.stats()["decode"] == "gpu"
         assert loader.stats()["gpu_images"] >= 40
+
+
+@on_stand_in
+def test_the_gpu_decodes_blocks_that_were_read_ahead(driver, path):
+    warnings.filterwarnings("ignore", ".*sorted by class")
+    loader = training_loader(path, shuffle="blocks", device="cuda")
+    assert read_epoch(driver, loader) == samples(training_loader(path, shuffle="blocks"))
+    assert loader.stats()["decode"] == "gpu"
 
 
 @on_stand_in

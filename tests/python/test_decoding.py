@@ -148,9 +148,10 @@ def test_scalar_code_packs_and_loads_the_same_bytes(pack, varied_jpegs, pet_file
                 print(support.digest(support.load(dataset, steps, dtype=dtype, layout=layout)))
     """
     scalar = python(code, source, tmp_path / "scalar", STOKER_CPU="scalar").stdout.split()
-    best = python(code, source, tmp_path / "best", STOKER_CPU="").stdout.split()
     assert len(set(scalar)) == 14
-    assert scalar == best
+    for level in "avx2", "":  # the second is the best that the processor has
+        output = python(code, source, tmp_path / f"at-{level}", STOKER_CPU=level).stdout
+        assert output.split() == scalar, level
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,5 @@
 """The Python examples, at a small size."""
 
-import os
 import re
 import runpy
 import sys
@@ -11,8 +10,8 @@ import pytest
 from PIL import Image
 
 import images
-from frameworks import bars
-from support import cli, run
+from frameworks import bars, torchrun
+from support import cli
 
 # isort: split
 import bson
@@ -87,11 +86,8 @@ def test_resnet50_trains_on_two_ranks_and_validates_each_photo_once(tmp_path):
     train, validation = tmp_path / "train.stoker", tmp_path / "val.stoker"
     cli("pack", write_classes(tmp_path / "train", 7, 64), train)
     cli("pack", write_classes(tmp_path / "val", 9, 64), validation, "--classes-from", train)
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     options = ["--epochs=1", "--batch-size=4", "--size=42", "--checkpoint", tmp_path / "last.pt"]
-    command = [*torchrun, *loopback, EXAMPLES / "resnet50.py", train, validation, *options]
-    output = run(command, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""}).stdout
+    output = torchrun(EXAMPLES / "resnet50.py", 2, train, validation, *options).stdout
     assert re.fullmatch(r"epoch 0: loss [\d.]+, \d of 9 right\n", output)
     (tmp_path / "last.pt").unlink()
 

@@ -202,6 +202,7 @@ def test_stated_fields_allow_missing_values_and_any_length(out):
         lambda: JPEG[:-60],
         lambda: None,
         lambda: "missing.jpg",
+        lambda: "https://user:secret@127.0.0.1/a.jpg",
         lambda: PIXELS[:0],
         lambda: Image.open(io.BytesIO(images.png(PIXELS)[:-200])),
     ],

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import stoker
-from frameworks import RECORDS, SIDE, bars, order, records
+from frameworks import RECORDS, SIDE, bars, damaged_bars, order, records
 from stoker import transforms as T
 from support import assert_same
 
@@ -105,3 +105,11 @@ def test_an_integer_that_jax_would_wrap_is_refused():
         loader.batch(0)
     with jax.enable_x64():
         assert records(loader) == [1, 2**40, 3]
+
+
+def test_a_substitute_and_padding_are_both_false_in_valid(tmp_path):
+    options = {"fields": PADDED, "shuffle": "blocks", "on_error": "skip", "timeout": 600}
+    loader = stoker.jax.Loader(damaged_bars(tmp_path, 5), 8, **options)
+    with pytest.warns(UserWarning, match="record 5 "):
+        counted = records((index[valid],) for _, _, valid, index in loader)
+    assert sorted(counted) == [index for index in range(RECORDS) if index != 5]

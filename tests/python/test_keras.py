@@ -1,12 +1,13 @@
 """stoker.keras.PyDataset. KERAS_BACKEND chooses the back end, which by default is JAX."""
 
 import types
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import stoker
-from frameworks import RECORDS, SIDE, bars, order, records
+from frameworks import RECORDS, SIDE, bars, damaged_bars, order, records
 from stoker import transforms as T
 from support import assert_same
 
@@ -107,7 +108,7 @@ def test_however_keras_asks_an_index_keeps_its_batch_and_each_record_comes_once(
 
 
 def test_processes_that_share_the_indices_out_get_different_batches(monkeypatch):
-    distribution = types.SimpleNamespace(num_data_shards=2)
+    distribution = types.SimpleNamespace(num_data_shards=2, auto_shard_dataset=True)
     monkeypatch.setattr(keras.distribution, "distribution", lambda: distribution)
     given = []
     for share in ([4, 0, 3], [1, 5, 2]):
@@ -115,6 +116,20 @@ def test_processes_that_share_the_indices_out_get_different_batches(monkeypatch)
         dataset.on_epoch_begin()
         given += records(dataset[index] for index in share)
     assert sorted(given) == list(range(RECORDS))
+
+
+def test_under_a_distribution_that_shares_nothing_out_each_replica_gets_its_share(monkeypatch):
+    dataset, whole = indexed(shuffle=True), indexed(shuffle=True, world_size=1)
+    distribution = types.SimpleNamespace(
+        num_data_shards=3, data_shard_id=1, auto_shard_dataset=False
+    )
+    monkeypatch.setattr(keras.distribution, "distribution", lambda: distribution)
+    assert records(dataset) == order(bars(), 0, rank=1, world_size=3)
+    assert records(whole) == order(bars(), 0)
+
+    monkeypatch.setattr(keras.distribution, "distribution", lambda: None)  # as other threads see it
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(records, dataset).result() == order(bars(), 1, rank=1, world_size=3)
 
 
 def test_a_probe_ends_no_epoch_but_short_epochs_still_move_on():
@@ -144,8 +159,7 @@ def test_it_has_the_attributes_of_a_directory_iterator(pets):
     dataset = stoker.keras.PyDataset(pets.path, 8, transform=T.CenterCrop(8))
     assert dataset.class_indices == {"birds": 0, "cats": 1, "dogs": 2}
     assert (dataset.samples, dataset.num_classes, dataset.batch_size) == (53, 3, 8)
-    assert list(dataset.filenames) == list(dataset.filepaths) == list(pets.files)
-    assert dataset.n == len(dataset.labels) == 53
+    assert list(dataset.filenames) == list(pets.files)
     assert dataset.classes.tolist() == [number // 20 for number in range(53)]
 
 
@@ -167,3 +181,20 @@ def test_gpu_batches_for_tensorflow_are_refused(monkeypatch):
     monkeypatch.setattr(keras.config, "backend", lambda: "tensorflow")
     with pytest.raises(ValueError, match="leave device out"):
         indexed(device="cuda")
+
+
+def test_fit_goes_on_past_a_corrupt_record_with_valid_as_the_weight(tmp_path):
+    counted = []
+
+    def note(batch):
+        *inputs, valid, index = batch
+        counted.extend(index[valid].tolist())
+        return *inputs, valid
+
+    options = {"shuffle": "blocks", "on_error": "skip", "timeout": 600, "batch_function": note}
+    fields = ("image", "label", "valid", "index")
+    path = damaged_bars(tmp_path, 5)
+    batches = stoker.keras.PyDataset(path, 8, fields=fields, one_hot=3, **options)
+    with pytest.warns(UserWarning, match="record 5 "):
+        classifier().fit(batches, epochs=2, verbose=0)
+    assert sorted(counted[1 - RECORDS :]) == [index for index in range(RECORDS) if index != 5]

@@ -1,12 +1,11 @@
 """A batch that someone holds is never overwritten, and a loader cleans up after itself."""
 
 import gc
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import assert_same, samples, training_loader
+from support import assert_same, python, samples, training_loader
 
 
 def test_listed_batches_are_distinct_and_intact_after_close(pets):
@@ -65,14 +64,34 @@ def test_a_closed_loader_says_so(pets):
             use()
 
 
-def test_closed_and_dropped_loaders_leave_no_files_open(pets):
-    gc.collect()
-    before = len(os.listdir("/proc/self/fd"))
-    for close in [True, False] * 5:
-        loader = training_loader(pets.path, threads=4)
-        next(iter(loader))
-        if close:
-            loader.close()
-    del loader
-    gc.collect()
-    assert len(os.listdir("/proc/self/fd")) <= before
+def test_a_thousand_abandoned_loaders_leave_no_memory_thread_or_descriptor(pets):
+    code = """
+        import ctypes, gc, os, time
+        def abandon(count):
+            for n in range(count):
+                shuffle = [False, True, "blocks"][n % 3]
+                loader = support.training_loader(sys.argv[1], batch_size=1, shuffle=shuffle)
+                batches = iter(loader)
+                if n % 2:
+                    batch = next(batches)
+                if n % 5 == 0:
+                    loader.close()
+                if n % 7 == 0:
+                    loader.cycle = loader, batches
+        def holdings():
+            gc.collect()
+            while len(os.listdir("/proc/self/task")) > threads:
+                time.sleep(0.01)
+            ctypes.CDLL(None).malloc_trim(0)
+            resident = int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE")
+            return len(os.listdir("/proc/self/fd")), len(gc.get_objects()), resident
+        threads = len(os.listdir("/proc/self/task"))
+        abandon(50)
+        before = holdings()
+        abandon(1000)
+        print(*(now - then for now, then in zip(holdings(), before)))
+    """
+    descriptors, objects, resident = map(int, python(code, pets.path).stdout.split())
+    assert descriptors == 0
+    assert objects < 100
+    assert resident < 4 << 20  # one loader takes some hundred KB. The C tests count exactly

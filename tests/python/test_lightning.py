@@ -14,11 +14,11 @@ from support import run
 # isort: split
 import lightning
 import torch
-from lightning.pytorch.callbacks import ModelCheckpoint
+from lightning.pytorch.callbacks import LambdaCallback, ModelCheckpoint
 
 import stoker.torch
 
-pytestmark = pytest.mark.filterwarnings("ignore:::lightning")
+pytestmark = pytest.mark.filterwarnings("ignore:::lightning", "error:Lightning may end")
 
 BATCH = 8
 STEPS = 6  # in an epoch
@@ -31,6 +31,7 @@ class Recorder(lightning.LightningModule):
         self.trained, self.validated = [], []
 
     def training_step(self, batch, _number):
+        batch = batch["only"] if isinstance(batch, dict) else batch
         images, labels, _ = batch
         self.trained += records([batch])
         return torch.nn.functional.cross_entropy(self.layer(images.flatten(1)), labels)
@@ -40,14 +41,15 @@ class Recorder(lightning.LightningModule):
             self.validated += records([batch])
 
     def configure_optimizers(self):
-        return torch.optim.SGD(self.parameters(), 0.1)
+        optimizer = torch.optim.SGD(self.parameters(), 0.1)
+        return [optimizer], [torch.optim.lr_scheduler.StepLR(optimizer, 1)]
 
 
-def fit(folder, checkpoint=None, **options):
+def fit(folder, checkpoint=None, batch=BATCH, combined=False, **options):
     """The loaders are made before the Trainer, and so before any process group."""
     fields = ("image", "label", "index")
     train, validation = (
-        stoker.torch.DataLoader(bars(), BATCH, shuffle, transform=T.ToTensor(), fields=fields)
+        stoker.torch.DataLoader(bars(), batch, shuffle, transform=T.ToTensor(), fields=fields)
         for shuffle in (True, False)
     )
     trainer = lightning.Trainer(
@@ -59,7 +61,7 @@ def fit(folder, checkpoint=None, **options):
         **options,
     )
     model = Recorder()
-    trainer.fit(model, train, validation, ckpt_path=checkpoint)
+    trainer.fit(model, {"only": train} if combined else train, validation, ckpt_path=checkpoint)
     return model
 
 
@@ -88,22 +90,123 @@ def test_resuming_from_an_epochs_end_goes_on_with_the_next(tmp_path):
 
 @pytest.mark.parametrize("step", [2, STEPS, STEPS + 3])
 def test_resuming_from_any_step_neither_repeats_nor_skips_a_record(tmp_path, step):
-    saver = ModelCheckpoint(tmp_path, "{step}", every_n_train_steps=1, save_top_k=-1)
-    whole = fit(tmp_path, max_epochs=3, callbacks=saver).trained
+    whole = fit(tmp_path, max_epochs=3, callbacks=every_step(tmp_path)).trained
     done = step // STEPS * RECORDS + step % STEPS * BATCH
     assert fit(tmp_path, tmp_path / f"step={step}.ckpt", max_epochs=3).trained == whole[done:]
 
 
-def test_two_ranks_that_lightning_starts_share_each_epoch(tmp_path):
-    run([sys.executable, __file__, tmp_path], env=os.environ | {"MASTER_ADDR": "127.0.0.1"})
+def every_step(folder):
+    return ModelCheckpoint(folder, "{step}", every_n_train_steps=1, save_top_k=-1)
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    """The folder of two epochs' checkpoints, and their records."""
+    folder = tmp_path_factory.mktemp("unbroken")
+    halves = ModelCheckpoint(
+        folder, "validated-{step}", save_top_k=-1, save_on_train_epoch_end=False
+    )
+    model = fit(
+        folder, max_epochs=2, val_check_interval=0.5, callbacks=[every_step(folder), halves]
+    )
+    return folder, model.trained
+
+
+@pytest.mark.parametrize("batch", [3, 16, 64])
+@pytest.mark.parametrize(
+    ("name", "step"), [("step", 1), ("step", 5), ("step", STEPS), ("validated-step", 3)]
+)
+def test_resuming_with_another_batch_size_ends_each_epoch_where_its_records_end(
+    unbroken, tmp_path, name, step, batch
+):
+    folder, whole = unbroken
+    resumed = fit(tmp_path, folder / f"{name}={step}.ckpt", batch, max_epochs=2)
+    assert resumed.trained == whole[min(step * BATCH, RECORDS) :]
+    assert resumed.validated == list(range(RECORDS)) * (1 if step == STEPS else 2)
+    assert resumed.lr_schedulers().last_epoch == 2
+
+
+def test_a_resumed_epoch_can_be_resumed_again(unbroken, tmp_path):
+    folder, whole = unbroken
+    fit(tmp_path, folder / "step=1.ckpt", 3, max_epochs=1, callbacks=every_step(tmp_path))
+    resumed = fit(tmp_path, tmp_path / "step=4.ckpt", 16, max_epochs=2)
+    assert resumed.trained == whole[BATCH + 3 * 3 :]
+
+
+def assert_two_whole_epochs(first, resumed):
+    assert first.trained + resumed.trained == epochs(2, seed=seed_of(first))
+    assert first.validated + resumed.validated == list(range(RECORDS)) * 2
+    assert resumed.lr_schedulers().last_epoch == resumed.current_epoch == 2
+
+
+@pytest.mark.parametrize("steps", [2, STEPS])
+def test_a_run_that_max_steps_ended_can_be_extended(tmp_path, steps):
+    first = fit(tmp_path, max_steps=steps, callbacks=ModelCheckpoint(tmp_path, "end"))
+    assert_two_whole_epochs(first, fit(tmp_path, tmp_path / "end.ckpt", max_steps=2 * STEPS))
+
+
+def test_a_checkpoint_from_an_epochs_start_loses_none_of_it(tmp_path):
+    def save(trainer, _model):
+        trainer.save_checkpoint(tmp_path / "start.ckpt")
+
+    whole = fit(tmp_path, max_epochs=2, callbacks=LambdaCallback(on_train_epoch_start=save)).trained
+    assert fit(tmp_path, tmp_path / "start.ckpt", max_epochs=2).trained == whole[RECORDS:]
+
+
+@pytest.mark.parametrize(
+    ("hook", "step"),
+    [("on_before_batch_transfer", 2), *(("on_train_batch_start", n) for n in (STEPS - 1, STEPS))],
+)
+def test_a_batch_that_was_not_yet_trained_on_comes_again(tmp_path, monkeypatch, hook, step):
+    """As when a signal's handler or an exception saves the checkpoint."""
+
+    def save(model, batch, _number):
+        if model.global_step == step and model.training:
+            model.trainer.save_checkpoint(tmp_path / "within.ckpt")
+        return batch
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Recorder, hook, save)
+        whole = fit(tmp_path, max_epochs=2).trained
+    resumed = fit(tmp_path, tmp_path / "within.ckpt", max_epochs=2, callbacks=every_step(tmp_path))
+    again = fit(tmp_path, tmp_path / f"step={STEPS + 2}.ckpt", max_epochs=2)
+    assert resumed.trained == whole[min(step * BATCH, RECORDS) :]
+    assert resumed.validated == list(range(RECORDS)) * (1 if step == STEPS else 2)
+    assert again.trained == whole[RECORDS + 2 * BATCH :]
+    assert resumed.lr_schedulers().last_epoch == again.lr_schedulers().last_epoch == 2
+
+
+def test_a_limit_on_an_epochs_steps_still_counts_steps(unbroken, tmp_path):
+    folder, whole = unbroken
+    resumed = fit(tmp_path, folder / "step=2.ckpt", 3, max_epochs=1, limit_train_batches=4)
+    assert resumed.trained == whole[2 * BATCH :][: 2 * 3]
+
+
+@pytest.mark.parametrize(("step", "batch"), [(2, 16), (STEPS, 3)])
+def test_combined_loaders_warn_when_records_are_left_out(unbroken, tmp_path, step, batch):
+    folder, whole = unbroken
+    checkpoint, rest = folder / f"step={step}.ckpt", whole[min(step * BATCH, RECORDS) :]
+    assert fit(tmp_path, checkpoint, combined=True, max_epochs=2).trained == rest
+    with pytest.warns(UserWarning, match="Lightning may end.*combined"):
+        assert len(fit(tmp_path, checkpoint, batch, combined=True, max_epochs=2).trained) < len(
+            rest
+        )
+
+
+def test_two_ranks_that_lightning_starts_share_each_epoch_and_resume_from_one(unbroken, tmp_path):
+    folder, whole = unbroken
+    command = [sys.executable, __file__, tmp_path, folder / "step=2.ckpt"]
+    run(command, env=os.environ | {"MASTER_ADDR": "127.0.0.1"})
     for rank in range(2):
-        trained, validated = json.loads((tmp_path / f"{rank}.json").read_text())
+        trained, validated, resumed = json.loads((tmp_path / f"{rank}.json").read_text())
+        assert resumed == [*whole[2 * BATCH : RECORDS], whole[0]][rank::2]  # with its padding
         assert trained == epochs(2, rank=rank, world_size=2)
         assert validated == list(range(rank, RECORDS, 2)) * 2
 
 
 if __name__ == "__main__":
     ranked = fit(sys.argv[1], max_epochs=2, devices=2, strategy="ddp")
-    seen = json.dumps([ranked.trained, ranked.validated])
+    again = fit(sys.argv[1], sys.argv[2], max_epochs=1, devices=2, strategy="ddp")
+    seen = json.dumps([ranked.trained, ranked.validated, again.trained])
     Path(sys.argv[1], f"{ranked.global_rank}.json").write_text(seen)
     ranked.trainer.strategy.barrier()

@@ -1,7 +1,6 @@
 """What the packer takes from a folder, and what it leaves at its destination."""
 
 import os
-import resource
 import signal
 import subprocess
 import time
@@ -250,11 +249,7 @@ def test_a_folder_of_other_files_is_never_packed_into(folder_of, out):
 
 
 def pack_onto_a_full_disk(source, out, *options):
-    def limit_files():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
-
-    return cli("pack", source, out, *options, status=1, preexec_fn=limit_files)
+    return cli("pack", source, out, *options, status=1, limits=["--fsize=100000"])
 
 
 def test_a_failed_write_is_reported_and_leaves_nothing(pets, out):
@@ -300,7 +295,7 @@ def slow_command(source, out, *options):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT], ids=repr)
-def test_a_killed_pack_never_opens_and_can_be_run_again(slow_source, pets, out, stop):
+def test_a_killed_pack_never_opens_and_another_can_take_its_place(slow_source, pets, out, stop):
     status, _ = stop_in_mid_pack(slow_command(slow_source, out), out, stop)
     assert status != 0
     assert_does_not_open(out)

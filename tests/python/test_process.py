@@ -4,8 +4,10 @@ import signal
 import subprocess
 import threading
 
+import numpy as np
 import pytest
 
+import stoker
 from stoker import transforms as T
 from support import HANG_SECONDS, python, python_command, samples, training_loader
 
@@ -109,10 +111,38 @@ def test_a_forked_child_keeps_its_batches_and_can_make_its_own_loader(pets):
     assert python(code, pets.path).stdout.strip() == str(samples(training_loader(pets.dataset)))
 
 
-def test_an_inherited_loader_fails_clearly_in_a_forked_child(pets):
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_workers_read_a_dataset_while_the_parents_loaders_are_busy_with_it(pets, method):
     code = """
+        import multiprocessing, operator, threading
+        dataset = stoker.Dataset(sys.argv[1]).subset(range(52, 0, -3))
+        def train(shuffle):
+            loader = support.training_loader(dataset, shuffle=shuffle, threads=2)
+            while True:
+                list(loader)
+        for shuffle in [True, "blocks"]:
+            threading.Thread(target=train, args=[shuffle], daemon=True).start()
+        context = multiprocessing.get_context(sys.argv[2])
+        def inherit():
+            assert (dataset[3][0] == expected[3][0]).all()
+            assert len(support.samples(support.training_loader(dataset, shuffle="blocks"))) == 18
+        expected = list(dataset)
+        with context.Pool(1) as pool:
+            got = pool.starmap(operator.getitem, [(dataset, i) for i in range(18)])
+        print(all((a[0] == b[0]).all() and a[1] == b[1] for a, b in zip(got, expected)))
+        for _ in range(10 * (sys.argv[2] == "fork")):
+            child = context.Process(target=inherit)
+            child.start(), child.join()
+            assert child.exitcode == 0
+    """
+    assert python(code, pets.path, method).stdout == "True\n"
+
+
+@pytest.mark.parametrize("shuffle", [True, "blocks"])
+def test_an_inherited_loader_fails_clearly_in_a_forked_child(pets, shuffle):
+    code = f"""
         import os
-        loader = support.training_loader(sys.argv[1])
+        loader = support.training_loader(sys.argv[1], shuffle={shuffle!r})
         next(iter(loader))
         if os.fork() == 0:
             try:
@@ -144,15 +174,21 @@ def test_a_loader_has_the_threads_asked_for_until_it_is_closed(pets):
     assert python(code, pets.path).stdout.split() == ["5", "3"]
 
 
-def test_more_shards_than_the_process_may_open_files(pack, pet_files):
-    small = min(pet_files.values(), key=len)
-    packed = pack([small] * 300, shard_size=1)
+def test_thousands_of_shards_need_no_more_than_64_descriptors(tmp_path):
+    items = ({"image": np.zeros((2, 2), np.uint8), "label": 0} for _ in range(2000))
+    stoker.pack(items, tmp_path / "out", shard_size=1)
     code = """
         import resource
-        resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))
-        print(sorted(support.indices(support.training_loader(sys.argv[1], threads=4))))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+        loaders = [
+            support.training_loader(sys.argv[1], shuffle=shuffle, threads=threads)
+            for shuffle, threads in [(False, 4), (True, 80), ("blocks", 4)]
+        ]
+        for loader in loaders:
+            print(sorted(support.indices(loader)) == list(range(2000)))
     """
-    assert python(code, packed.path).stdout.strip() == str(list(range(300)))
+    assert len(list((tmp_path / "out").glob("*.shard"))) == 2000
+    assert python(code, tmp_path / "out").stdout.split() == ["True"] * 3
 
 
 def test_importing_loads_no_framework_and_no_driver():

@@ -152,7 +152,7 @@ def test_weighted_epochs_differ_resume_and_are_shared_among_ranks():
 @pytest.mark.parametrize("rank", [0, 2])
 def test_a_loader_knows_how_many_samples_it_gives(options, rank):
     loader = stoker.Loader(records(11), 2, rank=rank, world_size=3, **options)
-    assert loader.samples == sum(len(images) for (images,) in loader)
+    assert loader._samples() == sum(len(images) for (images,) in loader)
 
 
 @pytest.mark.parametrize(

@@ -30,12 +30,16 @@ def test_a_small_crop_reads_little_of_a_large_photo(pack, large_photo):
     assert 0 < loader.stats()["bytes_read"] < len(large_photo) / 10
 
 
-def test_the_environment_can_force_scalar_code(pets):
+def test_the_environment_can_force_a_lower_level(pets):
     code = "print(support.training_loader(sys.argv[1]).stats()['cpu'])"
     with open("/proc/cpuinfo") as file:
-        best = "avx2" if "avx2" in file.read().split() else "scalar"
-    assert python(code, pets.path, STOKER_CPU="").stdout.strip() == best
-    assert python(code, pets.path, STOKER_CPU="scalar").stdout.strip() == "scalar"
+        flags = set(file.read().split())
+    needs = {"scalar": set(), "avx2": {"avx2"}, "avx512": {"avx512vbmi", "avx512_vnni", "gfni"}}
+    needs["neon"] = {"asimd"}
+    levels = [level for level in needs if needs[level] <= flags]
+    assert python(code, pets.path, STOKER_CPU="").stdout.strip() == levels[-1]
+    for level in levels:
+        assert python(code, pets.path, STOKER_CPU=level).stdout.strip() == level
 
 
 def test_the_default_thread_count_honours_affinity(pets):

@@ -6,8 +6,6 @@
 
 #include "dsp/kernels.h"
 
-#define UNROLL _Pragma("GCC unroll 16")
-
 ALWAYS_INLINE __m256i load(const void *from) {
   return _mm256_loadu_si256(from);
 }
@@ -49,7 +47,7 @@ ALWAYS_INLINE __m256i dot_pairs(__m256i pairs, int low, int high) {
 
 /* For each pair of bytes (a, b): a * low + b * high, in 16 bits. */
 ALWAYS_INLINE __m256i dot_bytes(__m256i pairs, int low, int high) {
-  return _mm256_maddubs_epi16(pairs, _mm256_set1_epi16((int16_t)(low | high << 8)));
+  return _mm256_maddubs_epi16(pairs, _mm256_set1_epi16((int16_t)((low & 0xFF) + 256 * high)));
 }
 
 #endif

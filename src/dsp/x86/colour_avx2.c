@@ -41,39 +41,32 @@ static void upsample_down(uint8_t *out, const uint8_t *near, const uint8_t *far,
   }
 }
 
-/* value * (factor - 1), rounded. Halving the factor to fit 16 bits changes no result for the 256
- * values that there are, which the kernels' test shows by trying them all. */
-ALWAYS_INLINE __m256i times_excess(__m256i value, int factor) {
-  return _mm256_mulhrs_epi16(value,
-                             _mm256_set1_epi16((int16_t)((factor - (1 << COLOUR_SHIFT) + 1) / 2)));
+/* For each pair of signed bytes (cb, cr): cb * of_cb + cr * of_cr. */
+ALWAYS_INLINE __m256i weigh_chroma(__m256i chroma, int of_cb, int of_cr) {
+  return _mm256_maddubs_epi16(_mm256_set1_epi16((int16_t)(of_cb | of_cr << 8)), chroma);
 }
 
-/* Green's share of (cb, cr) pairs, plus cr, which brings its factor into 16 bits. */
-ALWAYS_INLINE __m256i green_share(__m256i pairs) {
-  __m256i sum = dot_pairs(pairs, GREEN_FROM_CB, GREEN_FROM_CR + (1 << COLOUR_SHIFT));
-  return _mm256_srai_epi32(_mm256_add_epi32(sum, _mm256_set1_epi32(COLOUR_BIAS)), COLOUR_SHIFT);
+ALWAYS_INLINE __m256i times(__m256i value, int factor) {
+  return _mm256_mulhrs_epi16(value, _mm256_set1_epi16((int16_t)factor));
 }
 
-ALWAYS_INLINE void convert_words(__m256i rgb[3], __m256i luma, __m256i cb, __m256i cr) {
-  const __m256i middle = _mm256_set1_epi16(128);
-  cb = _mm256_sub_epi16(cb, middle);
-  cr = _mm256_sub_epi16(cr, middle);
-  __m256i green = _mm256_packs_epi32(green_share(_mm256_unpacklo_epi16(cb, cr)),
-                                     green_share(_mm256_unpackhi_epi16(cb, cr)));
-  rgb[0] = _mm256_add_epi16(_mm256_add_epi16(luma, cr), times_excess(cr, RED_FROM_CR));
-  rgb[1] = _mm256_add_epi16(_mm256_sub_epi16(luma, cr), green);
-  rgb[2] = _mm256_add_epi16(_mm256_add_epi16(luma, cb), times_excess(cb, BLUE_FROM_CB));
+ALWAYS_INLINE void convert_words(__m256i rgb[3], __m256i luma, __m256i chroma) {
+  __m256i fine = _mm256_mulhi_epi16(weigh_chroma(chroma, GREEN_FINE_CB, GREEN_FINE_CR),
+                                    _mm256_set1_epi16(-GREEN_PART));
+  __m256i green = _mm256_sub_epi16(fine, weigh_chroma(chroma, GREEN_COARSE_CB, GREEN_COARSE_CR));
+  rgb[0] = _mm256_add_epi16(luma, times(weigh_chroma(chroma, 0, 2), RED_FROM_TWICE_CR));
+  rgb[1] = _mm256_add_epi16(luma, times(green, GREEN_PART));
+  rgb[2] = _mm256_add_epi16(luma, times(weigh_chroma(chroma, 2, 0), BLUE_FROM_TWICE_CB));
 }
 
 static void ycc_to_rgb(uint8_t *out, size_t stride, const uint8_t *luma, const uint8_t *cb,
                        const uint8_t *cr, int32_t count) {
-  const __m256i zero = _mm256_setzero_si256();
+  const __m256i zero = _mm256_setzero_si256(), middle = _mm256_set1_epi8(INT8_MIN);
   for (ptrdiff_t x = 0; x < count; x += 32) {
-    __m256i y = load(luma + x), b = load(cb + x), r = load(cr + x), low[3], high[3];
-    convert_words(low, _mm256_unpacklo_epi8(y, zero), _mm256_unpacklo_epi8(b, zero),
-                  _mm256_unpacklo_epi8(r, zero));
-    convert_words(high, _mm256_unpackhi_epi8(y, zero), _mm256_unpackhi_epi8(b, zero),
-                  _mm256_unpackhi_epi8(r, zero));
+    __m256i y = load(luma + x), b = load(cb + x) ^ middle, r = load(cr + x) ^ middle;
+    __m256i low[3], high[3];
+    convert_words(low, _mm256_unpacklo_epi8(y, zero), _mm256_unpacklo_epi8(b, r));
+    convert_words(high, _mm256_unpackhi_epi8(y, zero), _mm256_unpackhi_epi8(b, r));
     UNROLL for (int c = 0; c < 3; c++) {
       store(out + c * stride + x, _mm256_packus_epi16(low[c], high[c]));
     }

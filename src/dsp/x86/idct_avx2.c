@@ -1,18 +1,13 @@
 /* A vector holds two inputs of each of the eight blocks, so one instruction multiplies and adds
  * both, and nothing is transposed until the samples are bytes. */
 #include "dsp/idct.h"
+#include "dsp/reduce_loops.h"
 #include "dsp/x86/avx2.h"
-
-/* The first five pairs in zigzag order lie in a block's top left 4x4 corner. */
-enum { CORNER_PAIRS = 5 };
-
-/* Which inputs share a vector, in a whole block and in its corner. */
-static const int partners[2][4][2] = {{{0, 4}, {2, 6}, {1, 3}, {5, 7}}, {{0, 2}, {1, 3}}};
 
 /* The share of the inputs in vector `n` in output `i`. */
 ALWAYS_INLINE __m256i share(const __m256i *in, bool corner, int n, int i) {
-  return dot_pairs(in[n], idct_matrix[i][partners[corner][n][0]],
-                   idct_matrix[i][partners[corner][n][1]]);
+  return dot_pairs(in[n], idct_matrix[i][idct_partners[corner][n][0]],
+                   idct_matrix[i][idct_partners[corner][n][1]]);
 }
 
 ALWAYS_INLINE void transform(__m256i out[8], const __m256i *in, bool corner, int32_t rounding) {
@@ -49,8 +44,8 @@ ALWAYS_INLINE void transform_column(__m256i out[8], const tile_values *values, b
   __m256i in[4];
   const int vectors = corner ? 2 : 4;
   UNROLL for (int n = 0; n < vectors; n++) {
-    in[n] = load_partners(values->at[tile_zigzag_place[partners[corner][n][0]][x]],
-                          values->at[tile_zigzag_place[partners[corner][n][1]][x]]);
+    in[n] = load_partners(values->at[tile_zigzag_place[idct_partners[corner][n][0]][x]],
+                          values->at[tile_zigzag_place[idct_partners[corner][n][1]][x]]);
   }
   transform(out, in, corner, IDCT_COLUMN_BIAS);
 }
@@ -72,8 +67,8 @@ ALWAYS_INLINE void transform_tile(uint8_t *out, size_t stride, const tile_values
   const int vectors = corner ? 2 : 4;
   UNROLL for (int n = 0; n < vectors; n++) {
     __m256i first[8], second[8];
-    transform_column(first, values, corner, partners[corner][n][0]);
-    transform_column(second, values, corner, partners[corner][n][1]);
+    transform_column(first, values, corner, idct_partners[corner][n][0]);
+    transform_column(second, values, corner, idct_partners[corner][n][1]);
     UNROLL for (int y = 0; y < 8; y++) {
       middle[y][n] = _mm256_blend_epi16(_mm256_srli_epi32(first[y], IDCT_COLUMN_SHIFT),
                                         _mm256_slli_epi32(second[y], 16 - IDCT_COLUMN_SHIFT), 0xAA);
@@ -89,7 +84,7 @@ ALWAYS_INLINE void transform_tile(uint8_t *out, size_t stride, const tile_values
 }
 
 static void idct_tile(uint8_t *out, size_t stride, const tile_values *values, int pairs) {
-  if (pairs <= CORNER_PAIRS)
+  if (pairs <= IDCT_CORNER_PAIRS)
     transform_tile(out, stride, values, true);
   else
     transform_tile(out, stride, values, false);
@@ -97,4 +92,5 @@ static void idct_tile(uint8_t *out, size_t stride, const tile_values *values, in
 
 void idct_kernels_avx2(dsp_kernels *kernels) {
   kernels->idct_tile = idct_tile;
+  kernels->reduce_tile = reduce_tile;
 }

@@ -1,11 +1,6 @@
 #include "dsp/pack.h"
 #include "dsp/x86/avx2.h"
 
-typedef struct {
-  int16_t values[TILE_COEFFICIENTS][TILE_BLOCKS]; /* in zigzag order */
-  int16_t nonzero[TILE_COEFFICIENTS], sum[TILE_COEFFICIENTS], bits[TILE_COEFFICIENTS]; /* by row */
-} gathered_tile;
-
 /* Transposes the 8x8 values in each half of the vectors. */
 ALWAYS_INLINE void transpose(__m256i v[8]) {
   UNROLL for (int round = 0; round < 3; round++) {
@@ -40,36 +35,18 @@ ALWAYS_INLINE void gather_rows(gathered_tile *tile, const int16_t *const blocks[
 }
 
 /* Joins neighbours three times over: 8 values, then 4, 2 and 1. */
-ALWAYS_INLINE unsigned __int128 pack_bits(const int16_t values[TILE_BLOCKS], int width) {
+static inline unsigned __int128 pack_bits(const int16_t values[TILE_BLOCKS], int width) {
   __m128i v = _mm_and_si128(load_half(values), _mm_set1_epi16((int16_t)((1 << width) - 1)));
   v = _mm_madd_epi16(v, _mm_set1_epi32(1 | 1 << (16 + width)));
   v = _mm_or_si128(_mm_blend_epi32(v, _mm_setzero_si128(), 0xA),
                    _mm_sll_epi64(_mm_srli_epi64(v, 32), _mm_cvtsi32_si128(2 * width)));
-  uint64_t low = _mm_cvtsi128_si64(v), high = _mm_extract_epi64(v, 1);
-  return (unsigned __int128)(high >> (64 - 4 * width)) << 64 | (low | high << 4 * width);
+  return join_fours(_mm_cvtsi128_si64(v), _mm_extract_epi64(v, 1), width);
 }
 
 static size_t pack_tile(uint8_t *tile, const int16_t *const blocks[TILE_BLOCKS]) {
   gathered_tile gathered;
   UNROLL for (int y = 0; y < 8; y += 2) gather_rows(&gathered, blocks, y);
-  int dc_base = take_dc_base(gathered.values[0]);
-  value_summary dc = summarise(gathered.values[0]);
-  gathered.nonzero[0] = dc.nonzero;
-  gathered.sum[0] = dc.sum;
-  gathered.bits[0] = dc.bits;
-
-  uint64_t present = 0;
-  for (int k = 0; k < TILE_COEFFICIENTS; k++)
-    present |= (uint64_t)(gathered.nonzero[tile_zigzag[k]] != 0) << k;
-
-  uint8_t *to = begin_tile(tile, 63 - __builtin_clzll(present | 1), dc_base);
-  for (; present; present &= present - 1) {
-    int k = __builtin_ctzll(present), place = tile_zigzag[k];
-    bool is_pattern = tile_is_pattern(gathered.nonzero[place], gathered.sum[place]);
-    int width = is_pattern ? TILE_PATTERN_WIDTH : width_for(gathered.bits[place]);
-    to = put_coefficient(tile, to, k, is_pattern, width, pack_bits(gathered.values[k], width));
-  }
-  return to - tile;
+  return write_gathered(tile, &gathered, pack_bits);
 }
 
 void pack_kernels_avx2(dsp_kernels *kernels) {

@@ -1,4 +1,5 @@
-#include "dsp/x86/avx2.h"
+#include "dsp/filter_loops.h"
+#include "dsp/x86/four_taps_avx2.h"
 
 /* Rounds two vectors of sums into one of 16-bit values. The last bit is dropped after packing,
  * where one instruction rounds twice as many. */
@@ -23,6 +24,29 @@ static void down_two_taps(uint8_t *out, const uint8_t *above, const uint8_t *bel
           _mm256_packus_epi16(_mm256_add_epi16(low, _mm256_mulhrs_epi16(low_gap, factor)),
                               _mm256_add_epi16(high, _mm256_mulhrs_epi16(high_gap, factor))));
   }
+}
+
+static void down_four_taps(uint8_t *restrict out, const uint8_t *const *rows, size_t stride,
+                           int planes, int32_t width, const uint32_t *weights, size_t step) {
+  four_weights split;
+  UNROLL for (int pair = 0; pair < 2; pair++) {
+    split_pair bytes = split_weights(weights[pair * step], pair);
+    split.coarse[pair] = _mm256_set1_epi16((int16_t)bytes.coarse);
+    split.fine[pair] = _mm256_set1_epi16((int16_t)bytes.fine);
+  }
+  for (size_t plane = 0; plane < planes * stride; plane += stride)
+    for (size_t at = plane; at < plane + width; at += 32) {
+      __m256i in[4];
+      UNROLL for (int i = 0; i < 4; i++) {
+        in[i] = load(rows[i] + at);
+        __asm__("" : "+x"(in[i])); /* or the compiler loads it for each use */
+      }
+      __m256i low = weigh_four(_mm256_unpacklo_epi8(in[0], in[1]),
+                               _mm256_unpacklo_epi8(in[2], in[3]), &split);
+      __m256i high = weigh_four(_mm256_unpackhi_epi8(in[0], in[1]),
+                                _mm256_unpackhi_epi8(in[2], in[3]), &split);
+      store(out + at, _mm256_packus_epi16(low, high));
+    }
 }
 
 ALWAYS_INLINE void add_rows(__m256i sums[4], __m256i a, __m256i b, uint32_t weights) {
@@ -51,6 +75,10 @@ static void resample_down(uint8_t *out, const uint8_t *const *rows, size_t strid
                           int32_t width, const filter *filter, int32_t index) {
   const uint32_t *weights = filter->weights + index;
   int32_t pairs = (filter->taps[index] + 1) / 2;
+  if (pairs == 2 && !filter->overshoots) {
+    down_four_taps(out, rows, stride, planes, width, weights, filter->padded);
+    return;
+  }
   int16_t second = filter_weight(filter, index, 1);
   for (size_t at = 0; at < planes * stride; at += stride)
     if (pairs == 1 && second > -WEIGHT_ONE && second < WEIGHT_ONE)
@@ -74,9 +102,9 @@ typedef struct {
 /* The sums of eight outputs of each plane, where a group's inputs lie close together. */
 ALWAYS_INLINE void sum_narrow(__m256i sums[RGB_CHANNELS], across_shape shape, const filter *filter,
                               size_t x) {
-  const uint8_t *low = shape.in + filter->group_first[x / FILTER_GROUP];
-  const uint8_t *high = shape.in + filter->group_first[x / FILTER_GROUP + 1];
-  __m256i picks = load(filter->picks + x), inputs[RGB_CHANNELS];
+  const uint8_t *low = shape.in + filter->groups.starts[x / FILTER_GROUP];
+  const uint8_t *high = shape.in + filter->groups.starts[x / FILTER_GROUP + 1];
+  __m256i picks = load(filter->groups.shuffles + x), inputs[RGB_CHANNELS];
   for (ptrdiff_t pair = 0; pair < shape.pairs; pair++) {
     __m256i weights = load(filter->weights + pair * filter->padded + x);
     UNROLL for (int plane = 0; plane < shape.planes; plane++) {
@@ -142,7 +170,7 @@ ALWAYS_INLINE void across(uint8_t *restrict out, size_t out_stride, across_shape
 ALWAYS_INLINE void across_planes(uint8_t *out, size_t out_stride, const uint8_t *in, size_t stride,
                                  int planes, const filter *filter) {
   int32_t pairs = filter->pairs;
-  bool one_load = filter->spread + 2 * pairs <= FILTER_LOAD;
+  bool one_load = filter->groups.spread + 2 * pairs <= FILTER_LOAD;
   if (one_load && pairs == 1)
     across(out, out_stride, (across_shape){in, stride, planes, 1, true}, true, filter);
   else if (one_load && pairs == 2)
@@ -169,6 +197,7 @@ static void resample_across(uint8_t *out, size_t out_stride, const uint8_t *in, 
 }
 
 void resample_kernels_avx2(dsp_kernels *kernels) {
+  enter_filter_loops(kernels);
   kernels->resample_down = resample_down;
   kernels->resample_across = resample_across;
 }

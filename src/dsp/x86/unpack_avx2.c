@@ -1,6 +1,6 @@
-/* Unpacks two coefficients at a time, one in each half of a vector, with no branch on their codes.
- * A half holds the 12 bytes at the coefficient, and then the pattern that its first byte would
- * name. A shuffle picks whichever the code means, and two multiplications do the shifts. */
+/* Unpacks two coefficients at a time, one in each half of a vector. Multiplications do the shifts.
+ */
+#include "dsp/unpack.h"
 #include "dsp/x86/avx2.h"
 
 /* All that follows from a byte of two codes. */
@@ -15,16 +15,26 @@ typedef struct {
 static pair_recipe recipes[256];
 
 static void fill_recipe(pair_recipe *recipe, int half, int code) {
-  bool is_pattern = code >= 1 && code <= TILE_PATTERN_CODES;
-  int width = is_pattern ? TILE_PATTERN_WIDTH : tile_code_size(code);
-  recipe->patterns[half] = tile_patterns + (is_pattern ? 256 * (code - 1) : 0);
-  for (int lane = 0; width && lane < TILE_BLOCKS; lane++) {
-    int bit = tile_lane(lane) * width, byte = bit / 8 + (is_pattern ? TILE_WIDEST : 0);
-    recipe->windows[half][2 * lane] = byte;
-    recipe->windows[half][2 * lane + 1] = byte + 1;
-    recipe->raise[half][lane] = 1 << (16 - width - bit % 8);
-    recipe->lower[half][lane] = 1 << width;
+  code_recipe one = recipe_for(code);
+  recipe->patterns[half] = one.patterns;
+  memcpy(recipe->windows[half], one.windows, sizeof one.windows);
+  for (int lane = 0; one.width && lane < TILE_BLOCKS; lane++) {
+    recipe->raise[half][lane] = 1 << one.raise[lane];
+    recipe->lower[half][lane] = 1 << one.width;
   }
+}
+
+/* Gives the values of a byte of codes, and moves `from` past them. */
+ALWAYS_INLINE __m256i unpack_pair(uint8_t codes, const uint8_t **from) {
+  const pair_recipe *recipe = &recipes[codes];
+  __asm__("" : "+r"(recipe)); /* or the compiler works out each member's address afresh */
+  const uint8_t *first = *from, *second = first + recipe->first_size;
+  *from += recipe->size;
+  __m256i v = load_halves(first, second);
+  v = _mm256_blend_epi32(v, _mm256_set1_epi32((int32_t)recipe->patterns[0][*first]), 0x08);
+  v = _mm256_blend_epi32(v, _mm256_set1_epi32((int32_t)recipe->patterns[1][*second]), 0x80);
+  v = _mm256_shuffle_epi8(v, load(recipe->windows));
+  return _mm256_mulhi_epi16(_mm256_mullo_epi16(v, load(recipe->raise)), load(recipe->lower));
 }
 
 static size_t unpack_tile(tile_values *values, const uint8_t *tile, const tile_values *scale) {
@@ -37,19 +47,11 @@ static size_t unpack_tile(tile_values *values, const uint8_t *tile, const tile_v
   size_t pairs = tile_pairs(tile);
   const uint8_t *codes = tile + TILE_HEAD_SIZE, *from = codes + pairs;
   __m256i base = _mm256_zextsi128_si256(_mm_set1_epi16((int16_t)tile_dc_base(tile)));
-  for (size_t pair = 0; pair < pairs; pair++) {
-    const pair_recipe *recipe = &recipes[codes[pair]];
-    const uint8_t *second = from + recipe->first_size;
-    __m256i v = load_halves(from, second);
-    v = _mm256_blend_epi32(v, _mm256_set1_epi32((int32_t)recipe->patterns[0][*from]), 0x08);
-    v = _mm256_blend_epi32(v, _mm256_set1_epi32((int32_t)recipe->patterns[1][*second]), 0x80);
-    v = _mm256_shuffle_epi8(v, load(recipe->windows));
-    v = _mm256_mulhi_epi16(_mm256_mullo_epi16(v, load(recipe->raise)), load(recipe->lower));
-    v = _mm256_add_epi16(v, base);
-    store(values->at[2 * pair], _mm256_mullo_epi16(v, load(scale->at[2 * pair])));
-    base = zero;
-    from += recipe->size;
-  }
+  __m256i lowest = _mm256_add_epi16(unpack_pair(codes[0], &from), base);
+  store(values->at[0], _mm256_mullo_epi16(lowest, load(scale->at[0])));
+  for (size_t pair = 1; pair < pairs; pair++)
+    store(values->at[2 * pair],
+          _mm256_mullo_epi16(unpack_pair(codes[pair], &from), load(scale->at[2 * pair])));
   return from - tile;
 }
 

@@ -113,18 +113,10 @@ ALWAYS_INLINE void warp_by(const plane_set *out, const plane_set *in, const warp
   }
 }
 
-/* Whether its positions fit in 32 bits. */
-static bool is_near(const warp_axis *axis, const plane_set *out, int32_t size) {
-  int64_t farthest = __builtin_llabs(axis->origin) + __builtin_llabs(axis->across) * out->width +
-                     __builtin_llabs(axis->down) * out->height;
-  return size <= INT16_MAX && farthest <= INT32_MAX - WARP_ONE;
-}
-
 static void warp(const plane_set *out, const plane_set *in, const warp_map *map) {
   const plane_set to = *out, from = *in;
   const warp_map copy = *map;
-  if (border_mirrors(map->border.mode) || !is_near(&map->x, out, in->width) ||
-      !is_near(&map->y, out, in->height))
+  if (!warp_suits_vectors(out, in, map))
     warp_c(out, in, map);
   else if (map->filter == STOKER_FILTER_NEAREST)
     warp_by(&to, &from, &copy, 1);

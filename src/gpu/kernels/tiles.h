@@ -40,7 +40,7 @@ KERNEL_FUNCTION uint32_t skip_tile(const uint8_t *band, uint32_t at, uint32_t en
   return room < size ? NO_TILE : at + size;
 }
 
-/* The start of a band's tile, or NO_TILE exactly where tiles_cursor_unpack would fail on it. */
+/* The start of a band's tile, or NO_TILE exactly where a tile_cursor would fail on it. */
 KERNEL_FUNCTION uint32_t find_tile(const gpu_band *band, uint32_t number) {
   const uint8_t *bytes = ARRAY(uint8_t, band->bytes, band->size);
   uint64_t start = 0, end = band->group_count * sizeof(uint16_t);

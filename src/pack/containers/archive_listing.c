@@ -4,6 +4,8 @@
 #include <zlib.h>
 
 #include "io/io.h"
+#include "pack/containers/expansion.h"
+#include "pack/containers/ranges.h"
 #include "pack/containers/tar.h"
 #include "pack/containers/zip.h"
 #include "pack/file_names.h"
@@ -44,11 +46,8 @@ static const volume *archive_of(const archive_listing *listed, const member_plac
   return &shelf_volumes(&listed->archives)[place->archive];
 }
 
-static stoker_status find_member(const archive_listing *listed, const member_place *place,
-                                 volume *member, stoker_error *error) {
-  if (place->type != MEMBER_FILE)
-    return FAIL(error, STOKER_ERROR_SOURCE, "%s", member_obstacle(place->type));
-  *member = *archive_of(listed, place);
+/* Narrows a copy of its archive's volume. */
+static stoker_status enter_member(const member_place *place, volume *member, stoker_error *error) {
   if (member->kind == KIND_ZIP)
     return zip_enter(member,
                      &(archive_member){.start = place->start,
@@ -60,12 +59,31 @@ static stoker_status find_member(const archive_listing *listed, const member_pla
   return STOKER_OK;
 }
 
+/* Brings a remote member in one request, with the header that it has in a zip. What a longer header
+ * pushes out is only fetched later. */
+static stoker_status hold_member(const member_place *place, size_t size, volume *archive,
+                                 byte_buffer *room, stoker_error *error) {
+  enum { HEADER_ROOM = 1 << 10, FIRST_BLOCK = 64 << 10 };
+  uint64_t needed = MIN(place->stored_size, place->is_stored ? size : 2 * size + FIRST_BLOCK);
+  archive->held_at = archive->start + MIN(place->start, archive->size);
+  TRY(volume_fetch(archive, archive->held_at,
+                   needed + (archive->kind == KIND_ZIP ? HEADER_ROOM : 0), room, error));
+  archive->held = (byte_span){room->data, room->size};
+  return STOKER_OK;
+}
+
 static stoker_status read_place(const archive_listing *listed, const member_place *place,
-                                uint64_t limit, content *to, stoker_error *error) {
-  volume member;
-  TRY(find_member(listed, place, &member, error));
+                                uint64_t limit, content *to, byte_buffer *room,
+                                stoker_error *error) {
+  if (place->type != MEMBER_FILE)
+    return FAIL(error, STOKER_ERROR_SOURCE, "%s", member_obstacle(place->type));
   size_t size = MIN(place->size, limit);
+  TRY(check_expansion(size, place->stored_size, STOKER_ERROR_SOURCE, error));
   TRY(content_resize(to, size, error));
+  volume member = *archive_of(listed, place);
+  if (member.remote)
+    TRY(hold_member(place, size, &member, room, error));
+  TRY(enter_member(place, &member, error));
   TRY(volume_read_head(&member, size, &to->bytes, error));
   bool has_crc = member.kind == KIND_ZIP && size == place->size;
   if (to->bytes.size < size || (has_crc && crc32_z(0, to->bytes.data, size) != place->crc))
@@ -77,7 +95,9 @@ static stoker_status read_member(const listing *listing, const listed_file *file
                                  content *to, stoker_error *error) {
   const archive_listing *listed = (const archive_listing *)listing;
   const member_place *place = place_of(listed, file);
-  stoker_status status = read_place(listed, place, limit, to, error);
+  byte_buffer room = {0};
+  stoker_status status = read_place(listed, place, limit, to, &room, error);
+  buffer_free(&room);
   if (status != STOKER_ERROR_CORRUPT)
     return status;
   describe_damage(error, archive_of(listed, place), place->start,
@@ -166,6 +186,18 @@ static stoker_status list_member(void *context, const archive_member *member, st
   return status;
 }
 
+/* Entries may share their bytes, so only the sum shows what a zip holds. A member that is past the
+ * limit by itself is refused by itself. */
+static stoker_status list_zip_member(void *context, const archive_member *member,
+                                     stoker_error *error) {
+  const lister *lister = context;
+  shelf *archives = &lister->listed->archives;
+  if (!expands_too_much(member->size, member->stored_size))
+    TRY(shelf_count_expansion(archives, &shelf_volumes(archives)[lister->archive], member->size,
+                              error));
+  return list_member(context, member, error);
+}
+
 /* The parts "train-00.tar" and "train-01.tar" share the folder "train". */
 static size_t folder_name_size(const volume *archive) {
   size_t size = archive_stem_size(archive->name);
@@ -183,11 +215,14 @@ static stoker_status list_archive(lister *lister, stoker_error *error) {
     return FAIL_MEMORY(error);
   TRY(shelf_inflate(archives, archive, error));
   if (archive->kind == KIND_TABLE)
-    return add_member(lister, &(archive_member){.size = archive->size}, archive->name, error);
+    return add_member(
+        lister,
+        &(archive_member){.stored_size = archive->size, .size = archive->size, .is_stored = true},
+        archive->name, error);
   if (archive->kind == KIND_TAR)
     return tar_visit(archive, archives->request->reporter, list_member, lister, error);
   lister->readable = lister->encrypted = 0;
-  TRY(zip_visit(archive, list_member, lister, error));
+  TRY(zip_visit(archive, list_zip_member, lister, error));
   if (lister->encrypted && !lister->readable)
     return FAIL(error, STOKER_ERROR_SOURCE, "%s: %s", archive->label,
                 member_obstacle(MEMBER_ENCRYPTED));
@@ -252,6 +287,7 @@ stoker_status archive_list(shelf *archives, listing **listed, stoker_error *erro
   }
   buffer_free(&lister.links);
   free(lister.folder);
+  lister.listed->listing.is_remote = shelf_has_remote(&lister.listed->archives);
   if (status == STOKER_OK)
     *listed = &lister.listed->listing;
   else
@@ -283,8 +319,8 @@ stoker_status archive_shelve(listing *listed, shelf *members, stoker_error *erro
       report_passed_over(members->request->reporter, file->path, member_obstacle(place->type));
       continue;
     }
-    volume member;
-    TRY(find_member(own, place, &member, error));
+    volume member = *archive_of(own, place);
+    TRY(enter_member(place, &member, error));
     TRY(shelf_add_member(members, member, file->path, error));
   }
   return STOKER_OK;

@@ -41,7 +41,10 @@ static stoker_status read_document(cursor *cursor, uint64_t start, stoker_error 
   record->size = 0;
   TRY(stream_append(cursor->stream, record, sizeof(int32_t), "a document", start, error));
   uint32_t size = load_u32(record->data);
-  if (size < SHORTEST_DOCUMENT || size > LONGEST_DOCUMENT)
+  if (size > LONGEST_DOCUMENT)
+    return DAMAGED(error, cursor->volume, start, "a document is over the limit of %d MiB",
+                   LONGEST_DOCUMENT >> 20);
+  if (size < SHORTEST_DOCUMENT)
     return DAMAGED(error, cursor->volume, start, "no BSON document has %" PRIu32 " bytes", size);
   return stream_append(cursor->stream, record, size - record->size, "a document", start, error);
 }

@@ -75,6 +75,11 @@ volume_kind cifar_kind(const volume *volume, byte_span head) {
   return likely;
 }
 
+const char *cifar_names_file(volume_kind kind, size_t number) {
+  bool has_it = (kind == KIND_CIFAR10 || kind == KIND_CIFAR100) && number < variant_of(kind)->count;
+  return has_it ? variant_of(kind)->labels[number].names_file : NULL;
+}
+
 /* ---- Reading ---- */
 
 static stoker_status read_names(collection *collection, const volume *names, size_t field,

@@ -164,7 +164,7 @@ static stoker_status open_with(shelf *files, shelf *companions, source_set *sour
   volume_kind kind = find_where(files, holds_records)->kind;
   if (kind == KIND_IDX || format_of(kind) == &cifar_format) {
     if (!find_where(files, is_companion))
-      TRY(gather_companions(companions, error));
+      TRY(gather_companions(files, companions, error));
     TRY(recognise_all(companions, error));
     shelf_sort(companions);
   }
@@ -209,8 +209,13 @@ static stoker_status open_shelf(shelf *files, int depth, source_set *sources, li
   TRY(find_shards(files, error));
   if (find_where(files, holds_records))
     return open_records(files, sources, error);
-  if (!find_where(files, is_archive) || depth > DEEPEST_NESTING)
+  if (!find_where(files, is_archive))
     return refuse_near_miss(files, error);
+  if (depth > DEEPEST_NESTING)
+    return FAIL(error, STOKER_ERROR_SOURCE,
+                "%s is an archive inside %d others, and the limit is %d. Unpack the outer ones "
+                "first.",
+                find_where(files, is_archive)->label, depth, DEEPEST_NESTING);
   TRY(keep_only(files, is_listed, NULL, error));
   TRY(archive_list(files, archive, error));
   if (archive_has_images(*archive))

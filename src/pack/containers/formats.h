@@ -3,6 +3,8 @@
 #ifndef STOKER_PACK_CONTAINERS_FORMATS_H
 #define STOKER_PACK_CONTAINERS_FORMATS_H
 
+#include <limits.h>
+
 #include "pack/containers/collection.h"
 
 enum { HEAD_SIZE = 32 << 10 };
@@ -16,6 +18,11 @@ bool tfrecord_matches(byte_span head);
 /* Both give KIND_UNKNOWN for what isn't theirs. */
 volume_kind idx_kind(byte_span head);
 volume_kind cifar_kind(const volume *volume, byte_span head);
+
+/* The names that companions may have, by number from 0, and then false or NULL. An IDX file of
+ * images has one of them, and CIFAR all. */
+bool idx_labels_name(const volume *images, int number, char name[NAME_MAX + 1]);
+const char *cifar_names_file(volume_kind kind, size_t number);
 
 typedef enum {
   TAR_BARE,        /* most images are alone in their samples */

@@ -5,6 +5,7 @@
 #include "pack/containers/file_splits.h"
 #include "pack/containers/formats.h"
 #include "pack/containers/labels.h"
+#include "pack/containers/member.h"
 
 enum { TYPE_AT = 2, RANK_AT = 3, MAGIC_SIZE = 4, UNSIGNED_BYTE = 8, LAST_TYPE = 14 };
 enum { LABELS_RANK = 1, GRAY_RANK = 3, COLOUR_RANK = 4, LONGEST_SIDE = UINT16_MAX };
@@ -68,6 +69,20 @@ static const char *skip_role(const char *name) {
     if (strncmp(name, ROLES[i], strlen(ROLES[i])) == 0)
       return skip_role(name + strlen(ROLES[i]));
   return name;
+}
+
+/* The first is compressed as the images are, and the second the other way. */
+bool idx_labels_name(const volume *images, int number, char name[NAME_MAX + 1]) {
+  static const char *const SWAPS[][2] = {{"images", "labels"}, {"idx3", "idx1"}, {"idx4", "idx1"}};
+  const char *own = volume_file_name(images);
+  bool has_gz = text_ends_with(own, ".gz");
+  snprintf(name, NAME_MAX + 1, "%.*s%s", (int)(strlen(own) - (has_gz ? strlen(".gz") : 0)), own,
+           has_gz == (number == 0) ? ".gz" : "");
+  for (size_t i = 0; i < COUNT_OF(SWAPS); i++)
+    for (char *role; (role = strstr(name, SWAPS[i][0]));)
+      for (const char *letter = SWAPS[i][1]; *letter;)
+        *role++ = *letter++;
+  return number < 2 && strstr(name, "label");
 }
 
 static const volume *find_labels(const collection *collection, const volume *images) {

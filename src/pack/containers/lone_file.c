@@ -3,10 +3,12 @@
 #include <archive.h>
 #include <archive_entry.h>
 
+#include "pack/containers/expansion.h"
 #include "pack/containers/stream.h"
 #include "pack/containers/zip.h"
 
 enum { STEP = 1 << 20, LARGEST_FILE = INT32_MAX };
+enum { LAST_FILTER = -1 }; /* the one that reads the file itself */
 
 static stoker_status fail_to_unpack(struct archive *reader, stoker_error *error) {
   const char *cause = archive_error_string(reader);
@@ -19,6 +21,8 @@ static stoker_status read_content(struct archive *reader, byte_buffer *room, sto
   for (la_ssize_t size = 1; size; room->size += size) {
     if (room->size > LARGEST_FILE)
       return FAIL(error, STOKER_ERROR_SOURCE, "it unpacks to over 2 GiB");
+    TRY(check_expansion(room->size, archive_filter_bytes(reader, LAST_FILTER), STOKER_ERROR_SOURCE,
+                        error));
     TRY(buffer_reserve(room, room->size + STEP, error));
     size = archive_read_data(reader, room->data + room->size, STEP);
     if (size < 0)

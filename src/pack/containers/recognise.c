@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include "pack/containers/formats.h"
+#include "pack/containers/ranges.h"
 #include "pack/containers/tar.h"
 #include "pack/containers/zip.h"
 
@@ -78,13 +79,36 @@ static volume_kind kind_by_name(const volume *unknown, const shelf *known) {
   return KIND_UNKNOWN;
 }
 
-static stoker_status recognise_each(shelf *files, byte_buffer *head, shelf *known,
+/* One file stands for its whole series, which keeps `known` short among thousands of shards. */
+static bool continues_series(const volume *file, const shelf *known) {
+  enum { MOST_INTERLEAVED = 4 };
+  for (size_t back = 1; back <= MIN(shelf_count(known), MOST_INTERLEAVED); back++)
+    if (differ_only_in_digits(file->name, shelf_volumes(known)[shelf_count(known) - back].name))
+      return true;
+  return false;
+}
+
+/* Enough for most compressed files to give their heads too. */
+static stoker_status fetch_start(void *context, uint64_t number, content *to, stoker_error *error) {
+  enum { START_SIZE = 8 * HEAD_SIZE };
+  const volume *file = &shelf_volumes(context)[number];
+  return file->remote ? volume_fetch(file, file->start, START_SIZE, &to->bytes, error) : STOKER_OK;
+}
+
+static stoker_status recognise_each(shelf *files, ahead *starts, byte_buffer *head, shelf *known,
                                     stoker_error *error) {
   volume *volumes = shelf_volumes(files);
   for (size_t i = 0; i < shelf_count(files); i++) {
     TRY(report_progress_if_due(files->request->reporter, error));
-    TRY(recognise(files, &volumes[i], head, error));
-    if (volumes[i].kind != KIND_UNKNOWN)
+    byte_span start;
+    TRY(ahead_take(starts, i, &start, error));
+    volumes[i].held = start;
+    volumes[i].held_at = volumes[i].start;
+    stoker_status status = recognise(files, &volumes[i], head, error);
+    volumes[i].held = (byte_span){0};
+    ahead_release(starts, i);
+    TRY(status);
+    if (volumes[i].kind != KIND_UNKNOWN && !continues_series(&volumes[i], known))
       TRY(buffer_append(&known->volumes, &volumes[i], sizeof *volumes, error));
   }
   for (size_t i = 0; i < shelf_count(files); i++)
@@ -96,7 +120,12 @@ static stoker_status recognise_each(shelf *files, byte_buffer *head, shelf *know
 stoker_status recognise_all(shelf *files, stoker_error *error) {
   byte_buffer head = {0};
   shelf known = {.request = files->request};
-  stoker_status status = recognise_each(files, &head, &known, error);
+  ahead_plan plan = {fetch_start, files, shelf_count(files),
+                     .threads = shelf_has_remote(files) ? USUAL_REQUESTS : 0};
+  ahead *starts;
+  TRY(ahead_start(&plan, &starts, error));
+  stoker_status status = recognise_each(files, starts, &head, &known, error);
+  ahead_stop(starts);
   shelf_free(&known);
   buffer_free(&head);
   return status;

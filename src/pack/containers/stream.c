@@ -2,10 +2,12 @@
 
 #include <archive.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <zlib.h>
 
 #include "io/io.h"
+#include "pack/containers/ranges.h"
 
 enum { BLOCK_SIZE = 32 << 10, LARGEST_STEP = 16 << 20 };
 enum { GZIP_OR_ZLIB = MAX_WBITS + 32, ZLIB_FIRST_BYTE = 0x78, ZLIB_CHECK = 31 };
@@ -13,6 +15,7 @@ enum { GZIP_OR_ZLIB = MAX_WBITS + 32, ZLIB_FIRST_BYTE = 0x78, ZLIB_CHECK = 31 };
 struct stream {
   volume volume;
   io_file file;
+  range_reader ranges; /* in its place, for a remote volume */
   uint64_t consumed, offset;
   byte_span waiting; /* content in `output`, which is yet to be read */
 
@@ -42,12 +45,25 @@ volume_packing packing_of(byte_span head) {
 
 /* ---- Each of these gives some content, or none at the end ---- */
 
+static stoker_status read_remote(stream *stream, void *to, size_t size, size_t *done,
+                                 stoker_error *error) {
+  byte_span bytes;
+  TRY(ranges_read(&stream->ranges, stream->volume.start + stream->consumed, &bytes, error));
+  *done = MIN(size, bytes.size);
+  memcpy(to, bytes.data, *done);
+  stream->consumed += *done;
+  return STOKER_OK;
+}
+
 static stoker_status read_stored(stream *stream, void *to, size_t size, size_t *done,
                                  stoker_error *error) {
   const volume *volume = &stream->volume;
   *done = 0;
-  int failure = io_posix.read(&io_posix, stream->file, volume->start + stream->consumed, to,
-                              MIN(size, volume->size - stream->consumed), done);
+  size = MIN(size, volume->size - stream->consumed);
+  if (volume->remote)
+    return size ? read_remote(stream, to, size, done, error) : STOKER_OK;
+  int failure =
+      io_posix.read(&io_posix, stream->file, volume->start + stream->consumed, to, size, done);
   stream->consumed += *done;
   return io_status(failure, "read", volume->label, error);
 }
@@ -91,7 +107,8 @@ static stoker_status read_deflated(stream *stream, void *to, size_t size, size_t
 static stoker_status archive_failure(stream *stream, stoker_error *error) {
   if (stream->input_status != STOKER_OK)
     return FAIL(error, stream->input_status, "%s", stream->input_error.message);
-  if (archive_errno(stream->archive) == ENOMEM)
+  /* libarchive takes a decompressor's failed allocation for damage. */
+  if (archive_errno(stream->archive) == ENOMEM || errno == ENOMEM)
     return FAIL_MEMORY(error);
   const char *cause = archive_error_string(stream->archive);
   cause = cause ? cause : "it can't be decompressed";
@@ -106,8 +123,10 @@ static stoker_status read_some(stream *stream, void *to, size_t size, size_t *do
     return read_stored(stream, to, size, done, error);
   if (stream->volume.packing == PACKING_DEFLATE)
     return read_deflated(stream, to, size, done, error);
+  errno = 0;
   la_ssize_t result = archive_read_data(stream->archive, to, size);
-  if (result < 0)
+  /* Between two compressed streams, libarchive takes a failed read for the end. */
+  if (result < 0 || stream->input_status != STOKER_OK)
     return archive_failure(stream, error);
   *done = result;
   return STOKER_OK;
@@ -118,14 +137,27 @@ static stoker_status read_some(stream *stream, void *to, size_t size, size_t *do
 static la_ssize_t feed_archive(struct archive *archive, void *context, const void **block) {
   (void)archive;
   stream *stream = context;
-  size_t done;
+  size_t done = 0;
   *block = stream->input;
-  stream->input_status =
-      read_stored(stream, stream->input, BLOCK_SIZE, &done, &stream->input_error);
+  if (stream->input_status == STOKER_OK)
+    stream->input_status =
+        read_stored(stream, stream->input, BLOCK_SIZE, &done, &stream->input_error);
   return stream->input_status == STOKER_OK ? (la_ssize_t)done : ARCHIVE_FATAL;
 }
 
+/* A zip's header goes through mktime, which takes turns anyway, but under a lock of glibc's own
+ * that ThreadSanitizer can't see. Opening the archive has read the header's bytes already. */
+static int read_header(struct archive *archive) {
+  static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+  struct archive_entry *entry;
+  pthread_mutex_lock(&mutex);
+  int result = archive_read_next_header(archive, &entry);
+  pthread_mutex_unlock(&mutex);
+  return result;
+}
+
 static stoker_status start_archive(stream *stream, stoker_error *error) {
+  errno = 0;
   struct archive *archive = stream->archive = archive_read_new();
   if (!archive)
     return FAIL_MEMORY(error);
@@ -138,11 +170,10 @@ static stoker_status start_archive(stream *stream, stoker_error *error) {
     archive_read_support_filter_lz4(archive);
     archive_read_support_format_raw(archive);
   }
-  struct archive_entry *entry;
   if (archive_read_open(archive, stream, NULL, feed_archive, NULL) != ARCHIVE_OK)
     return archive_failure(stream, error);
   /* It warns of a name that the locale lacks. */
-  int result = archive_read_next_header(archive, &entry);
+  int result = read_header(archive);
   return result == ARCHIVE_OK || result == ARCHIVE_WARN ? STOKER_OK
                                                         : archive_failure(stream, error);
 }
@@ -153,6 +184,10 @@ static stoker_status start_decompressing(stream *stream, stoker_error *error) {
   return stream->volume.packing == PACKING_NONE ? STOKER_OK : start_archive(stream, error);
 }
 
+static bool opens_file(const volume *volume) {
+  return volume->file && !volume->remote;
+}
+
 stoker_status stream_open(const volume *volume, stream **opened, stoker_error *error) {
   *opened = NULL;
   stream *made = malloc(sizeof *made);
@@ -160,9 +195,10 @@ stoker_status stream_open(const volume *volume, stream **opened, stoker_error *e
     return FAIL_MEMORY(error);
   memset(made, 0, offsetof(stream, input_error));
   made->volume = *volume;
+  made->ranges.volume = &made->volume;
   made->file.descriptor = volume->scratch;
   uint64_t size;
-  int failure = volume->file ? io_posix.open(&io_posix, volume->file, &made->file, &size) : 0;
+  int failure = opens_file(volume) ? io_posix.open(&io_posix, volume->file, &made->file, &size) : 0;
   if (failure) {
     free(made);
     return io_status(failure, "open", volume->file, error);
@@ -181,7 +217,8 @@ void stream_close(stream *stream) {
   if (stream->volume.packing == PACKING_DEFLATE)
     inflateEnd(&stream->zlib);
   archive_read_free(stream->archive);
-  if (stream->volume.file)
+  ranges_stop(&stream->ranges);
+  if (opens_file(&stream->volume))
     io_posix.close(&io_posix, stream->file);
   free(stream);
 }
@@ -221,6 +258,8 @@ stoker_status stream_read(stream *stream, void *to, size_t size, size_t *done,
   for (size_t step = 1; status == STOKER_OK && step && *done < size; *done += step) {
     status = read_step(stream, (uint8_t *)to + *done, size - *done, &step, error);
     stream->offset += step;
+    if (status == STOKER_OK)
+      status = volume_check_expansion(&stream->volume, stream->offset, stream->consumed, error);
   }
   return status;
 }

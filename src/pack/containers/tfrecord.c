@@ -37,8 +37,11 @@ static stoker_status read_record(cursor *cursor, byte_span *example, stoker_erro
   uint8_t header[HEADER_SIZE];
   TRY(stream_read_all(cursor->stream, header, sizeof header, "a record", start, error));
   uint64_t size = load_u64(header);
-  if (!checksum_holds(header, LENGTH_SIZE) || size > LONGEST_RECORD)
+  if (!checksum_holds(header, LENGTH_SIZE))
     return DAMAGED(error, cursor->volume, start, "the length of record %" PRIu64 " is not valid",
+                   cursor->number);
+  if (size > LONGEST_RECORD)
+    return DAMAGED(error, cursor->volume, start, "record %" PRIu64 " is over the limit of 2 GiB",
                    cursor->number);
   cursor->record.size = 0;
   TRY(stream_append(cursor->stream, &cursor->record, size + CRC_SIZE, "a record", start, error));

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "io/io.h"
+#include "pack/containers/expansion.h"
 #include "pack/containers/stream.h"
 
 enum { COPY_SIZE = 1 << 20 };
@@ -24,11 +25,18 @@ stoker_status shelf_add_file(shelf *shelf, const char *path, size_t name_at, uin
                              stoker_error *error) {
   char *label = strdup(path);
   TRY(keep_text(shelf, label, error));
-  volume file = {.label = label, .name = label + name_at, .file = label, .size = size};
+  shelf->source_size += size;
+  volume file = {.label = label,
+                 .name = label + name_at,
+                 .file = label,
+                 .remote = remote_files_find(shelf->request->remote, path),
+                 .size = size};
   return buffer_append(&shelf->volumes, &file, sizeof file, error);
 }
 
 stoker_status shelf_share(shelf *members, const shelf *archives, stoker_error *error) {
+  members->source_size = archives->source_size;
+  members->expanded = archives->expanded;
   if (!archives->has_scratch)
     return STOKER_OK;
   members->scratch = fcntl(archives->scratch, F_DUPFD_CLOEXEC, 0);
@@ -49,6 +57,20 @@ stoker_status shelf_add_member(shelf *shelf, volume member, const char *path, st
   return buffer_append(&shelf->volumes, &member, sizeof member, error);
 }
 
+stoker_status volume_check_expansion(const volume *volume, uint64_t expanded, uint64_t compressed,
+                                     stoker_error *error) {
+  stoker_status status = check_expansion(expanded, compressed, STOKER_ERROR_UNSUPPORTED, error);
+  if (status != STOKER_OK)
+    error_prepend(error, "%s: ", volume->label);
+  return status;
+}
+
+stoker_status shelf_count_expansion(shelf *shelf, const volume *archive, uint64_t size,
+                                    stoker_error *error) {
+  shelf->expanded += size;
+  return volume_check_expansion(archive, shelf->expanded, shelf->source_size, error);
+}
+
 static stoker_status append_to_scratch(shelf *shelf, byte_span bytes, stoker_error *error) {
   int failure =
       io_posix.append(&io_posix, (io_file){.descriptor = shelf->scratch}, bytes.data, bytes.size);
@@ -57,12 +79,13 @@ static stoker_status append_to_scratch(shelf *shelf, byte_span bytes, stoker_err
                    error);
 }
 
-static stoker_status copy_to_scratch(shelf *shelf, stream *from, byte_buffer *block,
-                                     stoker_error *error) {
+static stoker_status copy_to_scratch(shelf *shelf, const volume *volume, stream *from,
+                                     byte_buffer *block, stoker_error *error) {
   TRY(buffer_reserve(block, COPY_SIZE, error));
   for (size_t done = COPY_SIZE; done == COPY_SIZE;) {
     TRY(report_progress_if_due(shelf->request->reporter, error));
     TRY(stream_read(from, block->data, COPY_SIZE, &done, error));
+    TRY(shelf_count_expansion(shelf, volume, done, error));
     TRY(append_to_scratch(shelf, (byte_span){block->data, done}, error));
   }
   return STOKER_OK;
@@ -78,16 +101,24 @@ stoker_status shelf_inflate(shelf *shelf, volume *volume, stoker_error *error) {
   stream *from;
   TRY(stream_open(volume, &from, error));
   byte_buffer block = {0};
-  stoker_status status = copy_to_scratch(shelf, from, &block, error);
+  stoker_status status = copy_to_scratch(shelf, volume, from, &block, error);
   buffer_free(&block);
   stream_close(from);
   TRY(status);
   volume->file = NULL;
+  volume->remote = NULL;
   volume->scratch = shelf->scratch;
   volume->start = start;
   volume->size = shelf->scratch_size - start;
   volume->packing = PACKING_NONE;
   return STOKER_OK;
+}
+
+bool shelf_has_remote(const shelf *shelf) {
+  for (size_t i = 0; i < shelf_count(shelf); i++)
+    if (shelf_volumes(shelf)[i].remote)
+      return true;
+  return false;
 }
 
 static int compare_names(const void *first, const void *second) {

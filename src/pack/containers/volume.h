@@ -29,11 +29,14 @@ typedef enum {
 } volume_kind;
 
 typedef struct {
-  char *label;      /* its path, for messages */
-  const char *name; /* the end of `label`, from the source's folder */
-  const char *file; /* that holds its bytes, or NULL for `scratch` */
+  char *label;         /* its path, for messages */
+  const char *name;    /* the end of `label`, from the source's folder */
+  const char *file;    /* that holds its bytes, or NULL for `scratch` */
+  remote_file *remote; /* that file, if it is on a server */
   int scratch;
   uint64_t start, size; /* of those bytes */
+  byte_span held; /* optional: bytes of a remote file, from `held_at` on, that need no request */
+  uint64_t held_at;
   volume_packing packing;
   volume_kind kind;
   bool is_part;     /* one of several numbered tars that together stand for one folder */
@@ -48,6 +51,7 @@ typedef struct {
   bool has_scratch;
   int scratch;
   uint64_t scratch_size;
+  uint64_t source_size, expanded; /* of the source's own files, and of all that came out of them */
 } shelf;
 
 static inline volume *shelf_volumes(const shelf *shelf) {
@@ -68,8 +72,14 @@ stoker_status shelf_share(shelf *members, const shelf *archives, stoker_error *e
 /* `member` is a copy of an archive's volume, narrowed to the bytes of the member at `path`. */
 stoker_status shelf_add_member(shelf *shelf, volume member, const char *path, stoker_error *error);
 
+/* Counts bytes that come out of an archive, against the limit for the source as a whole. */
+stoker_status shelf_count_expansion(shelf *shelf, const volume *archive, uint64_t size,
+                                    stoker_error *error);
+
 /* Copies a compressed volume's content to the scratch file, and points the volume there. */
 stoker_status shelf_inflate(shelf *shelf, volume *volume, stoker_error *error);
+
+bool shelf_has_remote(const shelf *shelf);
 
 /* Orders the volumes by name. */
 void shelf_sort(shelf *shelf);
@@ -80,6 +90,11 @@ void shelf_free(shelf *shelf);
 
 /* The name without its folders. */
 const char *volume_file_name(const volume *volume);
+
+/* Fails past the limit of expansion.h with STOKER_ERROR_UNSUPPORTED, which blames no single item.
+ */
+stoker_status volume_check_expansion(const volume *volume, uint64_t expanded, uint64_t compressed,
+                                     stoker_error *error);
 
 /* Writes a message that has the volume, the offset in its content, the cause and the way out. */
 void describe_damage(stoker_error *error, const volume *volume, uint64_t offset, const char *cause,

@@ -162,7 +162,7 @@ static stoker_status survey_member(void *context, const archive_member *member,
                                    stoker_error *error) {
   cursor *cursor = context;
   findings *found = cursor->collection->layout;
-  if (member->type != MEMBER_FILE)
+  if (member->type != MEMBER_FILE || member->size > LARGEST_MEMBER)
     return STOKER_OK;
   byte_span bytes;
   switch (claim_role(cursor->state, extension_of(member))) {

@@ -6,6 +6,8 @@
 
 enum { CELL_GROWTH = 1 << 20 }; /* libcsv's buffer grows by steps of a fixed size */
 
+enum { MOST_COLUMNS = 100000 };
+
 typedef struct {
   grid *grid;
   grid_row row;
@@ -50,6 +52,11 @@ static byte_span plain_text(byte_span cell) {
 
 static stoker_status add_cell(splitter *splitter, byte_span cell) {
   grid *grid = splitter->grid;
+  if (splitter->row.width == MOST_COLUMNS)
+    return FAIL(splitter->error, STOKER_ERROR_SOURCE,
+                "line %u has over %d cells, which is the limit. Leave out the columns that aren't "
+                "labels",
+                splitter->row.line, MOST_COLUMNS);
   uint32_t at = (uint32_t)grid->text.size;
   TRY(buffer_append(&grid->cells, &at, sizeof at, splitter->error));
   TRY(buffer_reserve(&grid->text, at + cell.size + 1, splitter->error));

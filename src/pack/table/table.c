@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/hash.h"
 #include "pack/table/layout.h"
 #include "pack/table/number.h"
 #include "pack/table/text.h"
@@ -59,6 +58,19 @@ static stoker_status check_widths(const table *table, stoker_error *error) {
   return STOKER_OK;
 }
 
+/* Short rows count as filled up with empty cells, so a small file could stand for a vast table. */
+static stoker_status check_fullness(const grid *grid, stoker_error *error) {
+  enum { FREE_CELLS = 10000000, MOST_FILLING = 100 };
+  const grid_row *first = grid_row_at(grid, 0);
+  uint64_t cells = (uint64_t)first->width * grid_height(grid);
+  if (cells <= FREE_CELLS || cells / MOST_FILLING <= grid->cells.size / sizeof(uint32_t))
+    return STOKER_OK;
+  return FAIL_TABLE(error,
+                    "line %u has %u cells, over %d times as many as the other rows, which is the "
+                    "limit. Leave out the columns that aren't labels",
+                    first->line, first->width, MOST_FILLING);
+}
+
 /* Spreadsheets also save the empty columns around a table. */
 static stoker_status find_columns(table *table, stoker_error *error) {
   const grid *grid = &table->grid;
@@ -93,6 +105,7 @@ static stoker_status parse(table *table, byte_span bytes, name_list expected, by
   if (table_rows(table) == 0)
     return FAIL_TABLE(error, "the table has no rows under its header");
   TRY(check_widths(table, error));
+  TRY(check_fullness(&table->grid, error));
   return find_columns(table, error);
 }
 
@@ -170,16 +183,6 @@ stoker_status table_find_column(const table *table, const char *name, size_t *co
       *column = i;
     }
   return STOKER_OK;
-}
-
-uint64_t table_hash(const table *table) {
-  uint64_t hash = table->column_count;
-  for (size_t row = 0; row < grid_height(&table->grid); row++)
-    for (size_t column = 0; column < table->column_count; column++) {
-      const char *cell = grid_cell(&table->grid, row, table->columns[column].place);
-      hash = hash_bytes(cell, strlen(cell) + 1, hash);
-    }
-  return hash;
 }
 
 /* ---- Numbers ---- */

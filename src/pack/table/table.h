@@ -58,7 +58,4 @@ column_kind table_column_kind(const table *table, size_t column);
  * what a comma means. Fails at a cell that is no number, or could be two. */
 stoker_status table_numbers(const table *table, size_t column, double *values, stoker_error *error);
 
-/* Of the cells and the names, and so the same however the table was saved. */
-uint64_t table_hash(const table *table);
-
 #endif

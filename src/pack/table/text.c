@@ -6,6 +6,8 @@
 #define FAIL_TEXT(error, ...) FAIL(error, STOKER_ERROR_SOURCE, __VA_ARGS__)
 #define SAVE_AS_CSV "Save it as \"CSV UTF-8\""
 
+enum { MOST_LINES = 100000000 };
+
 enum {
   END_OF_FILE = 0x1A,  /* old programs on Windows write it */
   MOST_GROWTH = 3,     /* bytes of UTF-8 for a byte of any other encoding */
@@ -84,7 +86,7 @@ static size_t longest_accent_run(byte_span bytes) {
 static stoker_status convert(byte_span bytes, const char *encoding, byte_buffer *text,
                              bool *is_valid, stoker_error *error) {
   text->size = 0;
-  TRY(buffer_reserve(text, bytes.size * MOST_GROWTH + 1, error));
+  TRY(buffer_reserve(text, bytes.size * (strcmp(encoding, "UTF-8") ? MOST_GROWTH : 1) + 1, error));
   iconv_t converter = iconv_open("UTF-8", encoding);
   if (converter == (iconv_t)-1)
     return errno == ENOMEM
@@ -140,6 +142,15 @@ static stoker_status check_no_zero(byte_span text, stoker_error *error) {
                    line_after((byte_span){text.data, zero - text.data}));
 }
 
+static stoker_status check_size(byte_span text, stoker_error *error) {
+  if (text.size > INT32_MAX)
+    return FAIL_TEXT(error, "the table has over 2 GiB. Split it up");
+  if (text.size > MOST_LINES && line_after(text) - 1 > MOST_LINES)
+    return FAIL_TEXT(error, "the table has over %d lines, which is the limit. Split it up",
+                     MOST_LINES);
+  return STOKER_OK;
+}
+
 stoker_status decode_table_text(byte_span bytes, byte_buffer *scratch, byte_span *text,
                                 stoker_error *error) {
   const file_start *other = find_start(bytes, others, COUNT_OF(others));
@@ -156,6 +167,5 @@ stoker_status decode_table_text(byte_span bytes, byte_buffer *scratch, byte_span
   }
   if (text->size && text->data[text->size - 1] == END_OF_FILE)
     text->size--;
-  return text->size <= INT32_MAX ? STOKER_OK
-                                 : FAIL_TEXT(error, "the table has over 2 GiB. Split it up");
+  return check_size(*text, error);
 }

@@ -174,8 +174,9 @@ static void test_a_skipped_step_adds_no_operation(void **state) {
   for (uint64_t key = 0; key < 4000; key++) {
     plan plan;
     assert_ok(plan_draw(&plan, &outer, &(plan_input){9, 7, 1, .channels = 3}, key, NULL));
-    applied += !plan_is_identity(&plan);
-    assert_int_equal(plan.count, plan_is_identity(&plan) ? 1 : 3);
+    bool is_applied = plan.count > 1 || plan.ops[0].view.y.mirror;
+    applied += is_applied;
+    assert_int_equal(plan.count, is_applied ? 3 : 1);
   }
   assert_in_range(applied, 900, 1100);
 }

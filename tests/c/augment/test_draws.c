@@ -13,10 +13,8 @@ static int compare(const void *a, const void *b) {
  */
 static void assert_uniform(double shares[DRAWS]) {
   qsort(shares, DRAWS, sizeof *shares, compare);
-  double gap = 0;
   for (int i = 0; i < DRAWS; i++)
-    gap = fmax(gap, fabs(shares[i] - (i + 0.5) / DRAWS));
-  assert_true(gap < 1.95 / sqrt(DRAWS));
+    assert_true(fabs(shares[i] - (i + 0.5) / DRAWS) < 1.95 / sqrt(DRAWS));
 }
 
 static void test_sine_and_cosine_agree_with_libm(void **state) {

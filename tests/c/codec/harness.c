@@ -65,8 +65,9 @@ stored_image *try_store(byte_span file, stoker_store how) {
   expect_ok(record_begin(&record, "key", 0, &last_error));
   size_t empty_size = record_size(&record);
   image_info info;
-  stoker_status status = image_encode(encoder, file, how, &record, 0, &info, &last_error);
-  size_t estimate = image_encode_memory(file);
+  stoker_value value = {.data = file.data, .size = file.size};
+  stoker_status status = image_encode_value(encoder, &value, how, &record, 0, &info, &last_error);
+  size_t estimate = image_value_memory(&value, false);
   free(copy);
   if (status == STOKER_OK) {
     assert_true(estimate >= record_size(&record));
@@ -107,6 +108,7 @@ void stored_free(stored_image *stored) {
 stoker_status decode(stored_image *stored, rect area, test_image *crop) {
   *crop = (test_image){area.width, area.height, test_allocate(3UL * area.width * area.height)};
   int planes = 0;
+  image_decoder_ask(decoder, &(pixel_request){.reduction = stored->reduction});
   TRY(image_decoder_start(decoder, &stored->reader, 0, &stored->info, area, &planes, &last_error));
   size_t stride = (size_t)area.width + ROW_SLACK, step = planes == 3 ? stride : 0;
   uint8_t *row = test_allocate(planes * stride), *to = crop->rgb;
@@ -122,7 +124,8 @@ stoker_status decode(stored_image *stored, rect area, test_image *crop) {
 }
 
 rect whole_of(const stored_image *stored) {
-  return (rect){0, 0, (int32_t)stored->info.width, (int32_t)stored->info.height};
+  return (rect){0, 0, (int32_t)divide_up(stored->info.width, 1 << stored->reduction),
+                (int32_t)divide_up(stored->info.height, 1 << stored->reduction)};
 }
 
 void expect_crop(stored_image *stored, const test_image *expected, rect area) {
@@ -138,8 +141,8 @@ void expect_crop(stored_image *stored, const test_image *expected, rect area) {
 }
 
 void expect_crops(stored_image *stored, const test_image *expected, int count, uint64_t seed) {
-  assert_int_equal(stored->info.width, expected->width);
-  assert_int_equal(stored->info.height, expected->height);
+  assert_int_equal(whole_of(stored).width, expected->width);
+  assert_int_equal(whole_of(stored).height, expected->height);
   random_stream random = {seed};
   /* Crops come first, so that the decoder's memory doesn't already hold the right pixels. */
   for (int i = 0; i < count; i++)

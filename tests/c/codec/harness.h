@@ -20,6 +20,7 @@ typedef struct {
   byte_buffer bytes;
   byte_span span;
   record_reader reader;
+  int reduction; /* with which it is decoded */
 } stored_image;
 
 /* The message of the last call that failed. */

@@ -48,6 +48,21 @@ static void test_crops_of_kept_bytes_equal_the_full_decode(void **state) {
   }
 }
 
+static void test_reduced_crops_equal_the_scaled_decode(void **state) {
+  (void)state;
+  for (uint64_t seed = 0; seed < case_count(CASES); seed++) {
+    test_case drawn = draw_case(seed);
+    stored_image *stored =
+        store(test_span(drawn.file), seed % 4 ? STOKER_STORE_FAST : STOKER_STORE_ORIGINAL);
+    stored->reduction = 1 + (int)(seed % 3);
+    test_image expected = test_jpeg_decode_reduced(test_span(drawn.file), stored->reduction);
+    expect_crops(stored, &expected, CROPS, seed);
+    test_image_free(&expected);
+    stored_free(stored);
+    test_case_free(&drawn);
+  }
+}
+
 static void test_restored_jpeg_differs_only_in_its_entropy_coding(void **state) {
   (void)state;
   for (uint64_t seed = 0; seed < case_count(CASES) / 2; seed++) {
@@ -84,6 +99,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(test_crops_of_tiles_equal_the_full_decode),
       cmocka_unit_test(test_crops_of_kept_bytes_equal_the_full_decode),
+      cmocka_unit_test(test_reduced_crops_equal_the_scaled_decode),
       cmocka_unit_test(test_restored_jpeg_differs_only_in_its_entropy_coding),
       cmocka_unit_test(test_a_crop_may_start_at_any_row_and_column),
   };

@@ -86,7 +86,7 @@ static void test_a_cut_file_is_refused_unless_no_pixel_is_lost(void **state) {
 }
 
 static bool is_small(byte_span file) {
-  return image_encode_memory(file) < 4 << 20;
+  return image_value_memory(&(stoker_value){.data = file.data, .size = file.size}, false) < 4 << 20;
 }
 
 static void test_a_damaged_file_is_refused_or_loads(void **state) {

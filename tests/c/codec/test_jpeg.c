@@ -156,6 +156,14 @@ static void test_a_late_segment_that_would_change_the_colours_keeps_the_bytes(vo
   expect_kept(file, KEPT_SCANS);
 }
 
+static void test_a_cut_frame_header_after_the_only_scan_keeps_the_bytes(void **state) {
+  (void)state;
+  byte_buffer file = make((test_jpeg){0});
+  file.size -= strlen("\xFF\xD9");
+  INSERT(&file, file.size, "\xFF\xC2\0\x20"); /* of a progressive frame */
+  expect_kept(file, KEPT_SCANS);
+}
+
 static void test_tiny_files_become_tiles_and_bloating_ones_do_not(void **state) {
   (void)state;
   test_jpeg jpeg = {1, 1, .content = TEST_FLAT, .arithmetic = true};
@@ -224,8 +232,11 @@ static void test_only_several_scans_need_memory_for_the_whole_image(void **state
   for (int progressive = 0; progressive < 2; progressive++) {
     byte_buffer file = make((test_jpeg){.progressive = progressive});
     memset(file.data + find_bytes(&file, progressive ? "\xFF\xC2" : SOF0, 0) + 5, 0x10, 4);
+    for (int i = 0; i < 0x1010; i++) /* so that it isn't plainly too short for that size */
+      test_append(&file, "some trailing bytes", 16);
     size_t coefficients = (size_t)0x1010 * 0x1010 * 3,
-           estimate = image_encode_memory(test_span(file));
+           estimate =
+               image_value_memory(&(stoker_value){.data = file.data, .size = file.size}, false);
     assert_true(progressive ? estimate >= coefficients : estimate < coefficients / 10);
     buffer_free(&file);
   }
@@ -245,6 +256,7 @@ int main(void) {
       cmocka_unit_test(test_a_component_without_a_scan_keeps_the_bytes),
       cmocka_unit_test(test_a_table_redefined_between_its_uses_keeps_the_bytes),
       cmocka_unit_test(test_a_late_segment_that_would_change_the_colours_keeps_the_bytes),
+      cmocka_unit_test(test_a_cut_frame_header_after_the_only_scan_keeps_the_bytes),
       cmocka_unit_test(test_tiny_files_become_tiles_and_bloating_ones_do_not),
       cmocka_unit_test(test_range_check_is_exact_at_each_limit),
       cmocka_unit_test(test_unsupported_frames_are_refused_by_name),

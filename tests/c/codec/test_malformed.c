@@ -191,6 +191,17 @@ static void test_an_image_without_metadata_restores_to_the_same_pixels(void **st
   }
 }
 
+static void test_a_record_past_4_gib_is_refused_before_it_is_copied(void **state) {
+  (void)state;
+  record_builder record = {0};
+  expect_ok(record_begin(&record, "key", 0, &last_error));
+  expect_ok(record_add_section(&record, "DATA", 0, true, (byte_span){0}, &last_error));
+  byte_span claimed = {(const uint8_t *)"", UINT32_MAX - record_size(&record)};
+  assert_int_equal(record_add_chunk(&record, claimed, &last_error), STOKER_ERROR_SOURCE);
+  expect_message("4 GiB");
+  record_builder_free(&record);
+}
+
 static void damage_bytes(byte_buffer *bytes, random_stream *random) {
   if (bytes->size == 0)
     return;
@@ -288,6 +299,7 @@ int main(void) {
       cmocka_unit_test(test_a_missing_image_is_corrupt_and_a_new_codec_unsupported),
       cmocka_unit_test(test_an_index_past_the_palette_is_black),
       cmocka_unit_test(test_an_image_without_metadata_restores_to_the_same_pixels),
+      cmocka_unit_test(test_a_record_past_4_gib_is_refused_before_it_is_copied),
       cmocka_unit_test(test_random_damage_to_a_record_is_corrupt_or_harmless),
       cmocka_unit_test(test_a_damaged_jpeg_is_refused_or_stored_exactly),
   };

@@ -9,9 +9,10 @@
 #include "codec/encoder.h"
 #include "dsp/dsp.h"
 
-static const pixel_request requests[] = {
-    {0, false, 0, 0},    {1, false, 0, 0},         {4, false, 0, 0},       {3, false, 1000, 41800},
-    {1, false, 0, 4095}, {4, false, 30000, 30002}, {1, true, 1000, 41800}, {2, true, 0, 0}};
+static const pixel_request requests[] = {{0, false, 0, 0, 0},       {1, false, 0, 0, 0},
+                                         {4, false, 0, 0, 0},       {3, false, 1000, 41800, 0},
+                                         {1, false, 0, 4095, 0},    {4, false, 30000, 30002, 0},
+                                         {1, true, 1000, 41800, 0}, {2, true, 0, 0, 0}};
 
 static unsigned sample_of(const stoker_value *image, int32_t x, int32_t y, int channel) {
   size_t at = ((size_t)y * image->width + x) * image->channels + channel;

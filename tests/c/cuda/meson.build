@@ -7,6 +7,7 @@ pool_test_lib = static_library(
   '../../../src/loader/batch_pool.c',
   '../../../src/loader/dlpack.c',
   '../../../src/loader/tensor.c',
+  '../../../src/loader/value_list.c',
   dependencies: pool_test_needs,
 )
 pool_test_dep = declare_dependency(link_with: pool_test_lib, dependencies: pool_test_needs)

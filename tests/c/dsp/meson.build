@@ -1,6 +1,15 @@
 kernel_harness = executable(
   'kernels',
-  files('harness.c', 'trials.c'),
+  files(
+    'adjust_trials.c',
+    'colour_trials.c',
+    'harness.c',
+    'output_trials.c',
+    'resample_trials.c',
+    'tile_trials.c',
+    'trials.c',
+    'warp_trials.c',
+  ),
   dependencies: [dsp_dep, test_support_dep],
 )
 test('kernels', kernel_harness, suite: 'dsp')

@@ -59,9 +59,11 @@ static void test_colour_is_exact_for_all_chroma(void **state) {
       for (int cr = 0; cr < 256; cr++)
         in[0][cr] = luma, in[1][cr] = cb, in[2][cr] = cr;
       dsp_at(CPU_SCALAR)->ycc_to_rgb((uint8_t *)expected, STRIDE, in[0], in[1], in[2], 256);
-      dsp_best()->ycc_to_rgb((uint8_t *)found, STRIDE, in[0], in[1], in[2], 256);
-      for (int c = 0; c < 3; c++)
-        assert_memory_equal(found[c], expected[c], 256);
+      for (cpu_level level = CPU_SCALAR + 1; level <= cpu_best_level(); level++) {
+        dsp_at(level)->ycc_to_rgb((uint8_t *)found, STRIDE, in[0], in[1], in[2], 256);
+        for (int c = 0; c < 3; c++)
+          assert_memory_equal(found[c], expected[c], 256);
+      }
     }
 }
 

@@ -1,7 +1,6 @@
 #include "fixtures.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <stdio.h>
@@ -42,16 +41,6 @@ int leave_scratch(void **state) {
   remove_tree(*state);
   free(*state);
   return failure;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-  (void)status, (void)type, (void)walk;
-  return remove(path);
-}
-
-void remove_tree(const char *path) {
-  if (exists(path))
-    assert_int_equal(nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
 }
 
 bool exists(const char *path) {
@@ -151,7 +140,7 @@ stoker_status write_made_up(const char *path, made_up recipe) {
   schema schema = folder_schema((const char *[]){"ant", "bee", "cat"}, 3);
   store_writer_options options = {recipe.io ? recipe.io : &io_posix, &schema,
                                   recipe.shard_size ? recipe.shard_size : UINT64_MAX,
-                                  recipe.overwrite, false};
+                                  .overwrite = recipe.overwrite, .append = recipe.append};
   store_writer *writer;
   record_builder builder = {0};
   stoker_status status = store_writer_open(path, &options, &writer, &last_error);

@@ -11,6 +11,7 @@
 
 #include <cmocka.h>
 
+#include "../support/remove_tree.h"
 #include "format/store.h"
 #include "format/store_writer.h"
 
@@ -43,7 +44,6 @@ void write_text(const char *path, const char *text);
 byte_buffer read_file(const char *path);
 void flip_byte(const char *path, uint64_t offset);
 bool exists(const char *path);
-void remove_tree(const char *path);
 
 /* A hash of the names and contents of the files in a directory. */
 uint64_t directory_hash(const char *path);
@@ -55,7 +55,7 @@ typedef struct {
   uint64_t shard_size; /* 0: one shard */
   uint64_t seed;
   const io_table *io; /* NULL: local files */
-  bool overwrite;
+  bool overwrite, append;
 } made_up;
 
 /* Record n has the key "key/n", the class n % 4 - 1 of "ant", "bee" and "cat", and two chunks. */

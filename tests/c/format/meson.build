@@ -1,6 +1,6 @@
 format_fixtures_lib = static_library(
   'format_fixtures',
-  'fixtures.c',
+  ['faulty_disk.c', 'fixtures.c'],
   dependencies: [format_dep, cmocka],
 )
 format_fixtures_dep = declare_dependency(

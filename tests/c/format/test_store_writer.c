@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "fixtures.h"
+#include "faulty_disk.h"
 #include "format/manifest.h"
 
 static const made_up OLD = {.records = 4, .shard_size = 1000};
@@ -45,7 +45,10 @@ static void test_all_is_synced_before_the_manifest_is_renamed(void **state) {
   watched_io watched;
   watch_io(&watched, 0);
   assert_ok(write_made_up("a/b/set/", (made_up){2, .shard_size = 1, .io = &watched.table}));
-  assert_string_equal(watched.log, "ssrrddsmd");
+  /* The directories around a new one are synced too, however many there are. */
+  assert_memory_equal(watched.log, "sssssdddd", strlen("sssssdddd"));
+  assert_non_null(strstr(watched.log, "drrdm"));
+  assert_string_equal(strrchr(watched.log, 'm'), "md");
 }
 
 static stoker_status write_failing(int fail_at, watched_io *watched) {
@@ -134,7 +137,7 @@ static void test_second_writer_is_refused_and_harms_nothing(void **state) {
   (void)state;
   schema schema = folder_schema(NULL, 0);
   store_writer *first;
-  assert_ok(store_writer_open("set", &(store_writer_options){&io_posix, &schema, 1, false, false},
+  assert_ok(store_writer_open("set", &(store_writer_options){&io_posix, &schema, .shard_size = 1},
                               &first, &last_error));
   write_text("set/.stoker-temporary-00000", "the first writer's");
   uint64_t before = directory_hash("set");
@@ -153,6 +156,51 @@ static void test_leftovers_of_a_killed_run_are_cleared(void **state) {
   write_text("set/.stoker-temporary-00000", "half a shard");
   assert_ok(write_made_up("set", OLD));
   assert_int_equal(directory_hash("set"), hash_of_fresh(OLD));
+}
+
+static void test_next_run_removes_the_shards_of_a_killed_append(void **state) {
+  (void)state;
+  static const made_up next = {.records = 1, .seed = 6, .append = true};
+  assert_ok(write_made_up("fresh", OLD));
+  uint64_t old_hash = directory_hash("fresh");
+  assert_ok(write_made_up("fresh", next));
+  int step = 1, left_some = 0;
+  for (bool is_old = true; is_old; step++) {
+    remove_tree("set");
+    assert_ok(write_made_up("set", OLD));
+    byte_buffer before = read_file("set/manifest.json");
+    faulty_disk disk;
+    disk_open(&disk);
+    disk_set_fault(&disk, DISK_STOPS, step);
+    write_made_up("set", (made_up){2, 1, .seed = 5, .io = &disk.table, .append = true});
+    disk_close(&disk);
+    byte_buffer after = read_file("set/manifest.json");
+    if ((is_old = after.size == before.size)) {
+      left_some += directory_hash("set") != old_hash;
+      assert_ok(write_made_up("set", next));
+      assert_int_equal(directory_hash("set"), directory_hash("fresh"));
+    }
+    buffer_free(&before);
+    buffer_free(&after);
+  }
+  assert_true(left_some > 10);
+}
+
+/* As NFS does, when it sends a request again whose answer was lost. */
+static int commit_and_deny_it(const io_table *io, const char *from, const char *to) {
+  int failure = io_posix.rename(io, from, to);
+  return !failure && strstr(to, "manifest.json") ? ENOENT : failure;
+}
+
+static void test_commit_that_only_seems_to_fail_keeps_its_shards(void **state) {
+  (void)state;
+  io_table denying = io_posix;
+  denying.rename = commit_and_deny_it;
+  made_up recipe = NEW;
+  recipe.io = &denying;
+  assert_ok(write_made_up("set", OLD));
+  assert_status(write_made_up("set", recipe), STOKER_ERROR_IO);
+  assert_made_up("set", NEW);
 }
 
 static void test_shards_that_lost_their_manifest_are_kept(void **state) {
@@ -176,6 +224,8 @@ int main(void) {
       scratch_test(test_directory_of_other_files_is_refused),
       scratch_test(test_second_writer_is_refused_and_harms_nothing),
       scratch_test(test_leftovers_of_a_killed_run_are_cleared),
+      scratch_test(test_next_run_removes_the_shards_of_a_killed_append),
+      scratch_test(test_commit_that_only_seems_to_fail_keeps_its_shards),
       scratch_test(test_shards_that_lost_their_manifest_are_kept),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -22,7 +22,9 @@ test_record *record_of_file(byte_span file) {
   image_info info;
   image_encoder *encoder = image_encoder_create();
   expect_ok(record_begin(&builder, "key", 0, &last_error));
-  expect_ok(image_encode(encoder, file, STOKER_STORE_FAST, &builder, 0, &info, &last_error));
+  stoker_value value = {.data = file.data, .size = file.size};
+  expect_ok(
+      image_encode_value(encoder, &value, STOKER_STORE_FAST, &builder, 0, &info, &last_error));
   image_encoder_destroy(encoder);
   return record_from(&builder, info);
 }

@@ -126,6 +126,44 @@ static void test_a_malformed_tile_fails_its_batch_with_the_cpus_message(void **s
   stoker_dataset_close(malformed.dataset);
 }
 
+static void test_the_gpu_skips_malformed_tiles_as_the_cpu_does(void **state) {
+  (void)state;
+  static const char *const fields[] = {"index", "image", "valid"};
+  fixture malformed;
+  snprintf(malformed.path, sizeof malformed.path, "%s/skipped.stoker", mixed->directory);
+  write_malformed_set(malformed.path);
+  expect_ok(stoker_dataset_open(malformed.path, NULL, &malformed.dataset, &last_error));
+  stoker_transform *mixing = training_transform();
+  expect_ok(stoker_transform_mix(mixing, 0, 1, &last_error));
+  /* With views, the first may be on its way to the GPU when the second turns out malformed. */
+  enum { VIEWS = 3 };
+  const stoker_transform *const views[VIEWS] = {training, training, NULL};
+  for (int trial = 0; trial < 9; trial++) {
+    stoker_loader_options options = gpu_options(trial % 3 == 1 ? mixing : NULL);
+    options.views = trial % 3 == 2 ? views : NULL;
+    options.view_count = VIEWS;
+    options.fields = fields;
+    options.field_count = COUNT_OF(fields);
+    options.on_error = STOKER_ON_ERROR_SKIP;
+    options.shuffle = STOKER_SHUFFLE_RECORDS;
+    options.seed = trial;
+    options.batch_size = FEW_ROWS + trial % 2;
+    options.threads = 1 + trial / 3;
+    assert_true(expect_cpu_bytes(&malformed, options) >= DAMAGED_RECORDS);
+  }
+
+  stoker_loader_options options = gpu_options(NULL);
+  options.on_error = STOKER_ON_ERROR_SKIP;
+  options.batch_size = DAMAGED_RECORDS;
+  stoker_loader *loader = make_loader(&malformed, &options);
+  stoker_batch_release(next_batch(loader));
+  expect_stats(loader, "\"skipped\":5,");
+  expect_says(stoker_loader_warning(loader), "record 5 (photo-5): band 4 of its tiles");
+  stoker_loader_close(loader);
+  stoker_transform_destroy(mixing);
+  stoker_dataset_close(malformed.dataset);
+}
+
 static void fail_call(long nth) {
   stand_in_fail_call(nth, nth % 2 ? CUDA_ERROR_UNKNOWN : CUDA_ERROR_OUT_OF_MEMORY);
 }
@@ -202,6 +240,7 @@ int main(void) {
       DRIVER_TEST(test_a_full_gpu_is_a_clear_error),
       DRIVER_TEST(test_staging_need_not_be_pinned),
       DRIVER_TEST(test_a_malformed_tile_fails_its_batch_with_the_cpus_message),
+      DRIVER_TEST(test_the_gpu_skips_malformed_tiles_as_the_cpu_does),
       DRIVER_TEST(test_a_failure_of_any_call_at_start_up_comes_back_clean),
       DRIVER_TEST(test_a_batch_that_the_driver_fails_comes_intact_when_tried_again),
       DRIVER_TEST(test_closing_after_the_driver_has_shut_down_is_quiet),

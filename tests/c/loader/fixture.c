@@ -1,8 +1,9 @@
 #include "fixture.h"
 
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#include "support/remove_tree.h"
 
 stoker_error last_error;
 
@@ -49,14 +50,9 @@ fixture *fixture_make(const byte_buffer *files, size_t count) {
   return packed;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-  (void)status, (void)type, (void)walk;
-  return remove(path);
-}
-
 void fixture_free(fixture *packed) {
   stoker_dataset_close(packed->dataset);
-  assert_int_equal(nftw(packed->directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS), 0);
+  remove_tree(packed->directory);
   free(packed);
 }
 

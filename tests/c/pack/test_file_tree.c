@@ -8,11 +8,11 @@
 #include "fixtures.h"
 
 static int put(const char *key, const char *text, bool overwrite) {
-  mkdir("tree", 0700);
-  int root = open("tree", O_RDONLY | O_DIRECTORY);
+  file_tree tree;
+  assert_ok(file_tree_open(&tree, "tree", &last_error));
   int result =
-      file_tree_put(root, key, (byte_span){(const uint8_t *)text, strlen(text)}, overwrite);
-  close(root);
+      file_tree_put(&tree, key, (byte_span){(const uint8_t *)text, strlen(text)}, overwrite);
+  file_tree_close(&tree);
   return result;
 }
 

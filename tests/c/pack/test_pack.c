@@ -1,4 +1,4 @@
-/* Packing gives the same bytes however it runs, and changes nothing when it can't finish. */
+/* Packing gives the same bytes however it runs, and changes no data set when it can't finish. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -137,7 +137,7 @@ static int cancel_at_the_end(void *context, const stoker_pack_progress *progress
   return progress->packed == progress->total;
 }
 
-static void test_cancelling_leaves_what_was_there(void **state) {
+static void test_cancelling_keeps_the_shards_and_the_old_data_set(void **state) {
   (void)state;
   write_source();
   stoker_pack_options options = listening();
@@ -145,11 +145,15 @@ static void test_cancelling_leaves_what_was_there(void **state) {
   options.shard_size = 10000;
   options.overwrite = 1;
   assert_status(pack(&options, NULL), STOKER_ERROR_CANCELLED);
-  assert_false(exists("out"));
+  assert_false(exists("out/manifest.json"));
   assert_ok(pack(NULL, NULL));
-  uint64_t before = directory_hash("out");
+  short_path old = shard_path("out", 0);
   assert_status(pack(&options, NULL), STOKER_ERROR_CANCELLED);
-  assert_int_equal(directory_hash("out"), before);
+  assert_string_equal(shard_path("out", 0).text, old.text);
+  assert_int_equal(count_damage("out", NULL), 0);
+  options.progress = NULL;
+  assert_ok(pack(&options, NULL));
+  assert_contains(warnings, "resuming out after the 40 images");
 }
 
 static void test_failed_write_stops_workers_that_wait_for_room(void **state) {
@@ -163,7 +167,7 @@ static void test_failed_write_stops_workers_that_wait_for_room(void **state) {
   assert_fails(
       pack_source(&(pack_request){"in", "out", &options, &watched.table, 1}, &summary, &last_error),
       STOKER_ERROR_IO, "No space left");
-  assert_false(exists("out"));
+  assert_false(exists("out/manifest.json"));
 }
 
 static void test_wrong_arguments_are_refused(void **state) {
@@ -185,7 +189,7 @@ int main(void) {
       scratch_test(test_packing_the_same_again_writes_nothing),
       scratch_test(test_packing_again_restores_a_lost_shard),
       scratch_test(test_any_change_needs_overwrite),
-      scratch_test(test_cancelling_leaves_what_was_there),
+      scratch_test(test_cancelling_keeps_the_shards_and_the_old_data_set),
       scratch_test(test_failed_write_stops_workers_that_wait_for_room),
       scratch_test(test_wrong_arguments_are_refused),
   };

@@ -79,6 +79,7 @@ void *test_allocate(size_t size);
 void test_append(byte_buffer *buffer, const void *data, size_t size);
 
 test_image test_jpeg_decode(byte_span file);
+test_image test_jpeg_decode_reduced(byte_span file, int halvings);
 test_image test_png_decode(byte_span file);
 
 #endif

@@ -30,8 +30,13 @@ static j_decompress_ptr open_file(reference *reader, byte_span file) {
 }
 
 test_image test_jpeg_decode(byte_span file) {
+  return test_jpeg_decode_reduced(file, 0);
+}
+
+test_image test_jpeg_decode_reduced(byte_span file, int halvings) {
   reference reader = {0};
   j_decompress_ptr jpeg = open_file(&reader, file);
+  jpeg->scale_denom = 1 << halvings;
   jpeg_start_decompress(jpeg);
   size_t width = jpeg->output_width, channels = jpeg->output_components;
   test_image image = {(int32_t)width, (int32_t)jpeg->output_height,

@@ -1,25 +1,16 @@
 /* Cuts each kind of container at every length, and changes each of its bytes. */
-#include <archive.h>
-#include <archive_entry.h>
-#include <bson/bson.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include "base/hash.h"
 #include "fixtures.h"
+#include "made_containers.h"
 #include "pack/containers/containers.h"
 #include "pack/containers/crc32c.h"
 #include "pack/containers/npy.h"
 #include "pack/containers/tf_example.h"
 
-#define SPAN(text) ((byte_span){(const uint8_t *)(text), sizeof(text) - 1})
-
-/* Two features: "image", the bytes "picture", and "label", the integers 3 and 300. */
-#define EXAMPLE                                                                                    \
-  "\x0A\x28\x0A\x14\x0A\x05image\x12\x0B\x0A\x09\x0A\x07picture"                                   \
-  "\x0A\x10\x0A\x05label\x12\x07\x1A\x05\x0A\x03\x03\xAC\x02"
-#define NPY                                                                                        \
-  "\x93NUMPY\x01\x00\x3A\x00{'descr': '<u2', 'fortran_order': False, 'shape': (1, 2)}\nabcd"
-
-enum { ITEMS = 2, FILE_ROOM = 8192, MOST_TRIALS = 400 };
+enum { MOST_TRIALS = 400 };
 
 typedef struct {
   stoker_status status;
@@ -116,102 +107,46 @@ static void sweep(container kind, byte_buffer file) {
   buffer_free(&file);
 }
 
-static void append(byte_buffer *file, const void *data, size_t size) {
-  assert_ok(buffer_append(file, data, size, &last_error));
-}
-
 /* ---- Archives ---- */
-
-static byte_buffer make_archive(const char *extension, const char *options, bool is_shard) {
-  byte_buffer file = {0};
-  assert_ok(buffer_reserve(&file, FILE_ROOM, &last_error));
-  struct archive *writer = archive_write_new();
-  assert_int_equal(archive_write_set_format_filter_by_ext(writer, extension), ARCHIVE_OK);
-  assert_int_equal(archive_write_set_options(writer, options), ARCHIVE_OK);
-  archive_write_set_bytes_in_last_block(writer, 1);
-  assert_int_equal(archive_write_open_memory(writer, file.data, FILE_ROOM, &file.size), ARCHIVE_OK);
-  const struct {
-    const char *name;
-    byte_span bytes;
-  } members[] = {{"a.jpg", SPAN("the first picture")},
-                 {"a.cls", SPAN("3")},
-                 {"a.npy", SPAN(NPY)},
-                 {"b.jpg", SPAN("the second picture")}};
-  for (size_t i = 0; i < COUNT_OF(members); i++) {
-    if (!is_shard && !strstr(members[i].name, ".jpg"))
-      continue;
-    struct archive_entry *entry = archive_entry_new();
-    archive_entry_set_pathname(entry, members[i].name);
-    archive_entry_set_filetype(entry, AE_IFREG);
-    archive_entry_set_size(entry, members[i].bytes.size);
-    assert_int_equal(archive_write_header(writer, entry), ARCHIVE_OK);
-    archive_write_data(writer, members[i].bytes.data, members[i].bytes.size);
-    archive_entry_free(entry);
-  }
-  assert_int_equal(archive_write_free(writer), ARCHIVE_OK);
-  return file;
-}
 
 static void test_damage_to_a_zip_is_noticed(void **state) {
   (void)state;
-  sweep((container){"a.zip", true, 0}, make_archive(".zip", "compression=store", false));
-  sweep((container){"b.zip", true, 0}, make_archive(".zip", "zip64", false));
+  sweep((container){"a.zip", true, 0}, make_archive(".zip", "compression=store", PICTURES));
+  sweep((container){"b.zip", true, 0}, make_archive(".zip", "zip64", PICTURES));
 }
 
 static void test_damage_to_a_tar_is_noticed(void **state) {
   (void)state;
-  sweep((container){"a.tar", false, 0}, make_archive(".tar", "", false));
-  sweep((container){"a.tgz", true, 0}, make_archive(".tgz", "", false));
+  sweep((container){"a.tar", false, 0}, make_archive(".tar", "", PICTURES));
+  sweep((container){"a.tgz", true, 0}, make_archive(".tgz", "", PICTURES));
 }
 
 static void test_damage_to_a_webdataset_shard_is_noticed(void **state) {
   (void)state;
-  sweep((container){"a.tar", false, 0}, make_archive(".tar", "", true));
-  sweep((container){"a.tgz", true, 0}, make_archive(".tgz", "", true));
+  sweep((container){"a.tar", false, 0}, make_archive(".tar", "", SHARD));
+  sweep((container){"a.tgz", true, 0}, make_archive(".tgz", "", SHARD));
 }
 
 /* ---- Record files ---- */
 
-static void append_checked(byte_buffer *file, byte_span bytes) {
-  uint32_t crc = crc32c(bytes), masked = (crc >> 15 | crc << 17) + 0xA282EAD8;
-  append(file, bytes.data, bytes.size);
-  append(file, &masked, sizeof masked);
-}
-
 static void test_damage_to_tfrecords_is_noticed(void **state) {
   (void)state;
   assert_int_equal(crc32c(SPAN("123456789")), 0xE3069283);
-  byte_buffer file = {0};
-  uint64_t size = SPAN(EXAMPLE).size;
-  for (int i = 0; i < ITEMS; i++) {
-    append_checked(&file, (byte_span){(uint8_t *)&size, sizeof size});
-    append_checked(&file, SPAN(EXAMPLE));
-  }
+  byte_buffer file = make_tfrecords(SPAN(EXAMPLE));
   sweep((container){"a.tfrecord", true, file.size / ITEMS}, file);
 }
 
 static void test_cut_bson_is_noticed(void **state) {
   (void)state;
-  byte_buffer file = {0};
-  bson_t *product =
-      BCON_NEW("_id", BCON_INT32(1), "imgs", "[", "{", "picture",
-               BCON_BIN(0, (const uint8_t *)"picture", 7), "}", "]", "category_id", BCON_INT64(5));
-  for (int i = 0; i < ITEMS; i++)
-    append(&file, bson_get_data(product), product->len);
-  bson_destroy(product);
+  byte_buffer file = make_bson();
   sweep((container){"a.bson", false, file.size / ITEMS}, file);
 }
 
 static void test_cut_idx_and_cifar_are_noticed(void **state) {
   (void)state;
-  byte_buffer idx = {0}, cifar = {0};
-  byte_span images = SPAN("\0\0\x08\x03\0\0\0\x02\0\0\0\x02\0\0\0\x03some pixels.");
-  append(&idx, images.data, images.size);
-  sweep((container){"images", false, 0}, idx);
-  uint8_t record[3073] = {7};
-  for (int i = 0; i < ITEMS; i++)
-    append(&cifar, record, sizeof record);
-  sweep((container){"a.bin", false, sizeof record}, cifar);
+  sweep((container){"images", false, 0}, make_idx());
+  byte_buffer cifar = make_cifar();
+  sweep((container){"a.bin", false, cifar.size / ITEMS}, cifar);
 }
 
 /* ---- What lies under a valid checksum ---- */

@@ -1,0 +1,15 @@
+mend_sources = files(
+  'classes.c',
+  'hints.c',
+  'inventory.c',
+  'long_reads.c',
+  'merge.c',
+  'parts.c',
+  'remains.c',
+  'removal.c',
+  'repair.c',
+  'salvage.c',
+  'search.c',
+  'shard_copy.c',
+  'shared.c',
+)
