@@ -1,11 +1,9 @@
-"""Bar charts of images a second, as text and as SVG."""
+"""A bar chart of one workload's images a second, as SVG."""
 
 from html import escape
 
-from harness.contender import Kind
-from harness.results import Results, Row
-
-TEXT_BAR_COLUMNS = 50
+from harness.contender import Contender, Kind
+from harness.results import Heat, Results, Row
 
 SVG_WIDTH = 760
 TITLE_HEIGHT = 64
@@ -18,27 +16,17 @@ STOKER_COLOUR = "#d9480f"
 PEER_COLOUR = "#868e96"
 
 
-def text(results: Results) -> str:
-    rows = list(results.measured().values())
-    width = max((len(row.contender.title) for row in rows), default=0)
-    lines = []
-    for row in rows:
-        bar = "#" * max(1, round(TEXT_BAR_COLUMNS * row.rate / rows[0].rate))
-        lines.append(f"{row.contender.title:<{width}}  {bar} {row.rate:,.0f}")
-    return "\n".join(lines)
-
-
 def _svg_text(x: float, y: float, words: str, attributes: str = "") -> str:
     return f'<text x="{x:.0f}" y="{y:.0f}"{attributes}>{escape(words)}</text>'
 
 
-def _svg_row(row: Row, top: int, fastest: float) -> list[str]:
+def _svg_row(contender: Contender, row: Row, top: int, fastest: float) -> list[str]:
     baseline = top + BAR_HEIGHT - 4
-    label = _svg_text(BAR_LEFT - 8, baseline, row.contender.title, ' text-anchor="end"')
+    label = _svg_text(BAR_LEFT - 8, baseline, contender.title, ' text-anchor="end"')
     if row.error:
         return [label, _svg_text(BAR_LEFT, baseline, "did not run")]
     width = BAR_WIDTH * row.rate / fastest
-    fill = STOKER_COLOUR if row.contender.kind is Kind.STOKER else PEER_COLOUR
+    fill = STOKER_COLOUR if contender.kind is Kind.STOKER else PEER_COLOUR
     return [
         label,
         f'<rect x="{BAR_LEFT}" y="{top}" width="{width:.1f}" height="{BAR_HEIGHT}" fill="{fill}"/>',
@@ -46,12 +34,11 @@ def _svg_row(row: Row, top: int, fastest: float) -> list[str]:
     ]
 
 
-def svg(results: Results) -> str:
-    measured = list(results.measured().values())
-    fastest = measured[0].rate if measured else 0
-    rows = measured + results.failed()
+def svg(results: Results, heat: Heat) -> str:
+    fastest = max((row.rate for row in heat.measured().values()), default=0)
+    rows = heat.measured() | heat.failed()
     height = TITLE_HEIGHT + ROW_HEIGHT * len(rows) + MARGIN // 2
-    subtitle = f"Random resized crop and flip, {results.cores} cores of {results.cpu}"
+    subtitle = f"{heat.workload.title}, {results.cores} cores of {results.cpu}"
     size = f'width="{SVG_WIDTH}" height="{height}" viewBox="0 0 {SVG_WIDTH} {height}"'
     elements = [
         f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13">',
@@ -59,6 +46,7 @@ def svg(results: Results) -> str:
         _svg_text(MARGIN, 26, "Images a second", ' font-size="16" font-weight="bold"'),
         _svg_text(MARGIN, 46, subtitle),
     ]
-    for index, row in enumerate(rows):
-        elements += _svg_row(row, TITLE_HEIGHT + ROW_HEIGHT * index, fastest)
+    for index, (name, row) in enumerate(rows.items()):
+        top = TITLE_HEIGHT + ROW_HEIGHT * index
+        elements += _svg_row(results.contenders[name], row, top, fastest)
     return "\n".join([*elements, "</svg>", ""])

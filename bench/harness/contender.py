@@ -1,57 +1,66 @@
 """What a file in loaders/ provides, and the work that it is given."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
 from harness.environments import Environment
+from harness.workloads import Workload
+
+# Images, NHWC or NCHW, with their labels or masks, without end. Closing it stops the loader.
+Batches = Generator[tuple[Any, Any], None, None]
+Setting = dict[str, Any]
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0))
 
 
 @dataclass(frozen=True)
 class Work:
-    """RandomResizedCrop(size), horizontal flip, uint8, shuffled."""
-
-    photos: Path  # class folders of JPEG files
+    workload: Workload
+    files: Path  # one class folder of images, or the arrays
     data: Path  # the loader's own folder, for its packed copy
-    size: int = 224
-    batch_size: int = 64
 
-    @property
-    def cores(self) -> int:
-        return len(os.sched_getaffinity(0))
+    def jpegs(self) -> list[Path]:
+        return sorted(self.files.glob("*/*.jpg"))
 
-    def samples(self) -> list[tuple[Path, int]]:
-        """Each photo with its label."""
-        folders = sorted(self.photos.iterdir())
-        return [
-            (path, label)
-            for label, folder in enumerate(folders)
-            for path in sorted(folder.iterdir())
-        ]
+    def samples(self) -> list[tuple[Path, Path | int]]:
+        """Each image with its mask or its label."""
+        has_masks = self.workload.source.has_masks
+        return [(path, path.with_suffix(".png") if has_masks else 0) for path in self.jpegs()]
+
+    def arrays(self) -> tuple[Any, Any]:
+        """N x H x W bytes, and N labels."""
+        import numpy
+
+        stored = numpy.load(self.files / "arrays.npz")
+        return stored["images"], stored["labels"]
 
 
 class Kind(Enum):
     STOKER = auto()
-    JPEG_PEER = auto()  # decodes JPEGs in every epoch
-    RAW_PEER = auto()  # reads stored pixels
+    PEER = auto()
+    RAW_PEER = auto()  # stores decoded pixels, so it counts as no peer that reads JPEGs
 
 
 @dataclass(frozen=True)
 class Contender:
-    """One row of the table. Its functions run in `environment`, and import what they need."""
+    """A loader. `batches` and `pack` run in `environment`, and import what they need."""
 
     name: str
     title: str
     kind: Kind
     environment: Environment
     packages: tuple[str, ...]  # distributions whose versions the report gives
-    # Yields image batches, NHWC or NCHW, without end.
-    batches: Callable[[Work], Iterator[Any]]
-    # Writes the packed copy into work.data. None for a loader that reads the photos themselves.
+    batches: Callable[..., Batches]  # takes a Work, and a setting as keywords
+    # The settings worth trying on a workload, the likeliest first. None if it can't do the work.
+    settings: Callable[[Workload], list[Setting]]
+    # Writes the packed copy into work.data. None for a loader that reads the files themselves.
     pack: Callable[[Work], None] | None = None
-    note: str = ""  # how its output differs from torchvision's
-    shape: tuple[int, ...] = ()  # of a batch, if it isn't the one that Work describes
-    dtype: str = "uint8"
+    note: Callable[[Workload], str] = lambda _: ""  # how its output differs from torchvision's
+    gives_floats: Callable[[Workload], bool] = lambda _: False  # from 0 to 1, in place of bytes
+    always_scales: Callable[[Workload], bool] = lambda _: False  # takes a scaled IDCT unasked

@@ -7,7 +7,6 @@ from typing import Any, Literal
 
 FOLDER = Path(os.environ.get("FASHION_MNIST") or "/usr/share/datasets/fashion-mnist")
 SIDE = 28
-AFFINE: dict[str, Any] = {"degrees": 10, "translate": (0.1, 0.1), "scale": (0.9, 1.1)}
 _IMAGES_HEADER, _LABELS_HEADER = 16, 8
 
 

@@ -10,11 +10,11 @@ import time
 from pathlib import Path
 from typing import Any
 
-from harness.contender import Contender, Work
-from harness.environments import Cache
+from harness.contender import Contender
+from harness.environments import BENCH, Cache
 
 # A loader that deadlocks costs its own row, not the run.
-TIMEOUT_SECONDS = 900
+TIMEOUT_SECONDS = 300
 
 
 class WorkerError(Exception):
@@ -22,22 +22,22 @@ class WorkerError(Exception):
 
 
 class Worker:
-    def __init__(self, contender: Contender, work: Work, cache: Cache, log: Path) -> None:
+    def __init__(self, contender: Contender, data: Path, cache: Cache, log: Path) -> None:
         self._log = log
         python = cache.python(contender.environment)
-        with log.open("w") as output:
+        with log.open("a") as output:
             self._process = subprocess.Popen(
-                [python, "-m", "harness.worker", contender.name, work.photos, work.data],
+                [python, "-m", "harness.worker", contender.name, data],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=output,
                 bufsize=0,
-                cwd=Path(__file__).parent.parent,
+                cwd=BENCH,
                 env=cache.variables(contender.environment),
                 start_new_session=True,  # so that signals reach the loader's own workers too
             )
 
-    def call(self, method: str, *arguments: float) -> Any:
+    def call(self, method: str, *arguments: object) -> Any:
         """Runs a method of worker.Session. Between calls the worker is stopped, and uses no CPU."""
         assert self._process.stdin
         self._signal(signal.SIGCONT)

@@ -1,9 +1,11 @@
 """The figures that Stoker promises, and whether a run met them."""
 
+import statistics
 from dataclasses import dataclass
 
-from harness.contender import Kind
-from harness.results import STOKER, Results
+from harness.memory import Memory
+from harness.results import STOKER, Heat, Results
+from harness.workloads import TRAINING
 
 MB = 1_000_000
 
@@ -29,38 +31,34 @@ class Target:
         return f"{self.verdict:<11}{self.name}: {value}{bound} {self.limit:g}{self.unit} wanted"
 
 
-def _speed_targets(results: Results) -> list[Target]:
-    rows = results.measured()
-
-    def lead(peer: str) -> float | None:
-        return rows[STOKER].rate / rows[peer].rate if STOKER in rows and peer in rows else None
-
-    peers = [name for name, row in rows.items() if row.contender.kind is Kind.JPEG_PEER]
-    fastest = peers[0] if peers else ""
-    packing = None
-    if STOKER in rows and "ffcv-jpeg" in rows:
-        packing = rows[STOKER].pack_rate / rows["ffcv-jpeg"].pack_rate
-    return [
-        Target(f"Against the fastest JPEG peer ({fastest or 'none ran'})", lead(fastest), 6),
-        Target("Against DataLoader with Pillow", lead("dataloader-pillow"), 12),
-        Target("Against FFCV's raw pixels", lead("ffcv-raw"), 1),
-        Target("Packing, against FFCV's JPEG writer", packing, 1.5),
-    ]
+def _speed_targets(results: Results, heat: Heat) -> list[Target]:
+    workload = heat.workload
+    fastest = results.fastest_peer(heat)
+    name = f"{workload.title}, against the fastest peer ({fastest or 'none ran'})"
+    # The peer that failed might have been the fastest.
+    found = [Target(name, None if heat.failed() else heat.lead(fastest), workload.lead)]
+    for peer, lead in workload.further_leads:
+        found.append(Target(f"{workload.title}, against {peer}", heat.lead(peer), lead))
+    return found
 
 
-def _size_targets(results: Results) -> list[Target]:
-    sizes = {name: row.disk_bytes / results.photo_bytes for name, row in results.measured().items()}
+def _size_targets(heat: Heat) -> list[Target]:
+    sizes = {name: row.disk_bytes / heat.source_bytes for name, row in heat.measured().items()}
     return [
         Target("Size, against the JPEGs", sizes.get(STOKER), 1.18, is_ceiling=True),
         Target("Size with --store original", sizes.get("stoker-original"), 1.01, is_ceiling=True),
     ]
 
 
-def _memory_targets(results: Results) -> list[Target]:
-    beyond_queue = drift = None
-    if memory := results.memory:
-        beyond_queue = (memory.growth - memory.queue) / MB
-        drift = (memory.growth - memory.settled_growth) / MB
+def _packing_target(results: Results) -> Target:
+    rates = {name: statistics.median(each) for name, each in results.packed_per_second.items()}
+    lead = rates[STOKER] / rates["ffcv-jpeg"] if {STOKER, "ffcv-jpeg"} <= set(rates) else None
+    return Target("Packing, against FFCV's JPEG writer", lead, 1.5)
+
+
+def _memory_targets(memory: Memory) -> list[Target]:
+    beyond_queue = (memory.growth - memory.queue) / MB
+    drift = (memory.growth - memory.settled_growth) / MB
     return [
         Target("Memory beyond the queue", beyond_queue, 64, " MB", is_ceiling=True),
         # Not zero: a worker's buffers grow when it first meets a larger crop.
@@ -69,4 +67,11 @@ def _memory_targets(results: Results) -> list[Target]:
 
 
 def evaluate(results: Results) -> list[Target]:
-    return _speed_targets(results) + _size_targets(results) + _memory_targets(results)
+    found = []
+    for heat in results.heats:
+        found += _speed_targets(results, heat)
+        if heat.workload == TRAINING:
+            found += _size_targets(heat)
+    if results.packed_per_second:
+        found.append(_packing_target(results))
+    return found + (_memory_targets(results.memory) if results.memory else [])

@@ -1,10 +1,11 @@
 """What the loaders that run under PyTorch's DataLoader share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-from harness.contender import Work
+from harness.contender import Batches, cores
 from harness.environments import Environment
+from harness.workloads import Workload
 
 ENVIRONMENT = Environment(
     "pytorch",
@@ -13,29 +14,19 @@ ENVIRONMENT = Environment(
 )
 
 
-def pillow_transform(work: Work, *further_steps: Any) -> Callable[[Any], Any]:
-    """From a file or its path to an HWC tensor."""
-    import numpy
-    import torch
-    from PIL import Image
-    from torchvision import transforms
+def last_step(workload: Workload) -> Callable[[Any], Any]:
+    """For a PIL image or a CHW tensor."""
+    from torchvision.transforms import v2
 
-    augment = transforms.Compose(
-        [transforms.RandomResizedCrop(work.size), transforms.RandomHorizontalFlip(), *further_steps]
-    )
-
-    def transform(file: Any) -> Any:
-        image: Image.Image = Image.open(file)
-        if image.mode != "RGB":  # convert() would copy an RGB image
-            image = image.convert("RGB")
-        return torch.from_numpy(numpy.array(augment(image)))
-
-    return transform
+    if not workload.trivial_augment:
+        return lambda image: image
+    # v2's makes only the table of magnitudes that it uses, and v1's makes all of them.
+    step: Callable[[Any], Any] = v2.TrivialAugmentWide(interpolation=v2.InterpolationMode.BILINEAR)
+    return step
 
 
-def data_loader_batches(work: Work, dataset: Any, **options: Any) -> Iterator[Any]:
+def batches(dataset: Any, workload: Workload, **options: Any) -> Batches:
     from torch.utils.data import DataLoader
 
     # A worker for each core keeps all of them busy; more gained nothing.
-    for images, _labels in DataLoader(dataset, num_workers=work.cores, **options):
-        yield images
+    yield from DataLoader(dataset, workload.batch_size, num_workers=cores(), **options)

@@ -1,14 +1,14 @@
 """WebDataset: tar shards, decoded with Pillow in DataLoader's workers."""
 
 import io
-from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from harness.contender import Contender, Kind, Work
-from loaders import _pytorch
+from harness.contender import Batches, Contender, Kind, Work
+from loaders import _pillow, _pytorch
 
 SHARDS = 4
-SHUFFLE_BUFFER = 1000  # samples, still encoded
+SHUFFLE_BUFFER = 1000  # samples, still encoded; fewer if the data set has fewer
 
 
 def pack(work: Work) -> None:
@@ -17,34 +17,44 @@ def pack(work: Work) -> None:
     samples = work.samples()
     for shard in range(SHARDS):
         with webdataset.TarWriter(str(work.data / f"{shard}.tar")) as writer:
-            for path, label in samples[shard::SHARDS]:
-                writer.write({"__key__": path.stem, "jpg": path.read_bytes(), "cls": label})
+            for path, target in samples[shard::SHARDS]:
+                extra = (
+                    {"png": target.read_bytes()} if isinstance(target, Path) else {"cls": target}
+                )
+                writer.write({"__key__": path.stem, "jpg": path.read_bytes(), **extra})
 
 
-def batches(work: Work) -> Iterator[Any]:
+def batches(work: Work, **setting: Any) -> Batches:
     import webdataset
 
-    transform = _pytorch.pillow_transform(work)
+    steps = _pillow.Steps(work.workload, _pytorch.last_step(work.workload), **setting)
+
+    def load(sample: dict[str, bytes]) -> tuple[Any, Any]:
+        target = io.BytesIO(sample["png"]) if "png" in sample else int(sample["cls"])
+        return steps(io.BytesIO(sample["jpg"]), target)
+
     shards = [str(path) for path in sorted(work.data.iterdir())]
+    buffered = min(SHUFFLE_BUFFER, len(work.jpegs()))
     dataset = (
         # Resampled shards never end, so no worker restarts or runs dry.
         webdataset.WebDataset(shards, resampled=True, shardshuffle=False)
-        .shuffle(SHUFFLE_BUFFER)
-        # Not decode("pil"), whose conversion copies every image.
-        .map(lambda sample: (transform(io.BytesIO(sample["jpg"])), int(sample["cls"])))
+        # Filled at once: while it grows, each sample delivered would cost two reads.
+        .shuffle(buffered, initial=buffered)
+        .map(load)  # not decode("pil"), whose conversion copies every image
     )
-    return _pytorch.data_loader_batches(work, dataset, batch_size=work.batch_size)
+    return _pytorch.batches(dataset, work.workload)
 
 
 CONTENDERS = [
     Contender(
         name="webdataset",
         title="WebDataset",
-        kind=Kind.JPEG_PEER,
+        kind=Kind.PEER,
         environment=_pytorch.ENVIRONMENT,
         packages=("webdataset", "torch", "pillow"),
         batches=batches,
+        settings=lambda workload: [] if workload.source.is_arrays else _pillow.settings(workload),
         pack=pack,
-        note="shards drawn with replacement",
+        note=_pillow.note,
     ),
 ]

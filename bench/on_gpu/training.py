@@ -6,8 +6,7 @@ from contextlib import closing
 from functools import partial
 from typing import Any, TypeAlias
 
-from harness.contender import Work
-from loaders import _pytorch
+from harness.contender import cores
 from on_gpu.setting import (
     BATCH_SIZE,
     DEVICE,
@@ -42,17 +41,27 @@ def _stoker(setting: Setting, decode: str) -> Feed:
 
 
 def _data_loader(setting: Setting) -> Feed:
+    import numpy
     import torch
+    from PIL import Image
     from torch.utils.data import DataLoader, RandomSampler
     from torchvision.datasets import ImageFolder
+    from torchvision.transforms import Compose, RandomHorizontalFlip, RandomResizedCrop
 
-    work = Work(setting.photos, setting.folder, SIZE)
-    dataset = ImageFolder(work.photos, loader=_pytorch.pillow_transform(work))
+    augment = Compose([RandomResizedCrop(SIZE), RandomHorizontalFlip()])
+
+    def load(path: str) -> Any:
+        image: Image.Image = Image.open(path)
+        if image.mode != "RGB":  # convert() would copy an RGB image
+            image = image.convert("RGB")
+        return torch.from_numpy(numpy.array(augment(image)))
+
+    dataset = ImageFolder(setting.photos, loader=load)
     sampler = RandomSampler(dataset, num_samples=sys.maxsize)
     mean, std = (255 * torch.tensor(values, device=DEVICE) for values in (MEAN, STD))
     # Uploading bytes and normalising on the GPU spares the cores.
     for batch in DataLoader(
-        dataset, BATCH_SIZE, sampler=sampler, num_workers=work.cores, pin_memory=True
+        dataset, BATCH_SIZE, sampler=sampler, num_workers=cores(), pin_memory=True
     ):
         images, labels = (field.to(DEVICE, non_blocking=True) for field in batch)
         yield ((images - mean) / std).half(), labels

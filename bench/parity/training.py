@@ -10,15 +10,13 @@ from torch.utils.data import DataLoader
 from torchvision import transforms
 
 import stoker
-from harness import fashion_mnist
+from harness import fashion_mnist, workloads
 
 SEEDS = (0, 1, 2)
 EPOCHS = 2
 BATCH_SIZE = 128
 PEAK_LEARNING_RATE = 0.01
-AUGMENT = transforms.Compose(
-    [transforms.RandomAffine(**fashion_mnist.AFFINE), transforms.ToTensor()]
-)
+AUGMENT = transforms.Compose([transforms.RandomAffine(**workloads.AFFINE), transforms.ToTensor()])
 
 
 def _stoker_loader(images: Any, labels: Any, seed: int) -> Any:
