@@ -69,6 +69,9 @@ def _recount(loop: Any, loader: object, epoch: int, batches_left: int, length: i
     limit = loop.trainer.limit_train_batches
     if (limit if isinstance(limit, int) else int(limit * length)) < length:
         return True  # the user has cut the epoch short
+    if is_alone and batches_left and epoch == epochs.current.processed:
+        # Lightning marks the last batch before moving it to the device, and counts it only after.
+        batches.is_last_batch = False
     excess = batches.current.ready - (length if batches.is_last_batch else length - batches_left)
     if not is_alone:
         # After an epoch's last batch, a count that is too low is carried into the next.

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -153,27 +154,40 @@ def test_a_checkpoint_from_an_epochs_start_loses_none_of_it(tmp_path):
     assert fit(tmp_path, tmp_path / "start.ckpt", max_epochs=2).trained == whole[RECORDS:]
 
 
-@pytest.mark.parametrize(
-    ("hook", "step"),
-    [("on_before_batch_transfer", 2), *(("on_train_batch_start", n) for n in (STEPS - 1, STEPS))],
-)
-def test_a_batch_that_was_not_yet_trained_on_comes_again(tmp_path, monkeypatch, hook, step):
+def fit_and_save_within(folder, hook, step, **options):
     """As when a signal's handler or an exception saves the checkpoint."""
 
     def save(model, batch, _number):
         if model.global_step == step and model.training:
-            model.trainer.save_checkpoint(tmp_path / "within.ckpt")
+            model.trainer.save_checkpoint(folder / "within.ckpt")
         return batch
 
-    with monkeypatch.context() as patch:
-        patch.setattr(Recorder, hook, save)
-        whole = fit(tmp_path, max_epochs=2).trained
+    with mock.patch.object(Recorder, hook, save):
+        return fit(folder, max_epochs=2, **options).trained
+
+
+@pytest.mark.parametrize("hook", ["on_before_batch_transfer", "on_train_batch_start"])
+@pytest.mark.parametrize("step", [0, 2, STEPS - 1, STEPS])
+def test_a_batch_that_was_not_yet_trained_on_comes_again(tmp_path, hook, step):
+    whole = fit_and_save_within(tmp_path, hook, step)
     resumed = fit(tmp_path, tmp_path / "within.ckpt", max_epochs=2, callbacks=every_step(tmp_path))
     again = fit(tmp_path, tmp_path / f"step={STEPS + 2}.ckpt", max_epochs=2)
     assert resumed.trained == whole[min(step * BATCH, RECORDS) :]
     assert resumed.validated == list(range(RECORDS)) * (1 if step == STEPS else 2)
     assert again.trained == whole[RECORDS + 2 * BATCH :]
     assert resumed.lr_schedulers().last_epoch == again.lr_schedulers().last_epoch == 2
+
+
+@pytest.mark.parametrize(
+    ("steps", "batch"), [(STEPS, BATCH // 4), (STEPS, 2 * BATCH), (STEPS - 2, BATCH)]
+)
+def test_an_epochs_last_batch_comes_again_at_any_size_or_limit(tmp_path, steps, batch):
+    options = {"limit_train_batches": steps} if steps < STEPS else {}
+    whole = fit_and_save_within(tmp_path, "on_before_batch_transfer", steps - 1, **options)
+    resumed = fit(tmp_path, tmp_path / "within.ckpt", batch, max_epochs=2, **options)
+    assert resumed.trained == whole[(steps - 1) * BATCH :]
+    assert resumed.validated == list(range(RECORDS)) * 2
+    assert resumed.lr_schedulers().last_epoch == 2
 
 
 def test_a_limit_on_an_epochs_steps_still_counts_steps(unbroken, tmp_path):
