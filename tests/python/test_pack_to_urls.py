@@ -358,14 +358,23 @@ def test_an_upload_that_the_server_drops_fails_the_run(server, step):
     assert not (OUT / "manifest.json").exists()
 
 
-def test_a_damaged_shard_is_not_taken_for_an_upload_that_was_dropped(server):
+@pytest.mark.parametrize("is_copied", [False, True])
+@pytest.mark.parametrize(("retries", "place"), [(0, 500), (1, 500), (1, 9_000_000)])
+def test_a_damaged_shard_is_not_taken_for_an_upload_that_was_dropped(
+    server, is_copied, retries, place
+):
+    pack(LARGE, "bucket/part")
     start_with(packed(LARGE))
-    flip_bit(min(OUT.glob("*.shard")), 500)
+    flip_bit(min(OUT.glob("*.shard")), place)
+    answers = iter([refuse(500, "InternalError")] * retries + [refuse(404, "NoSuchUpload")])
     server.fault = lambda request: (
-        refuse(404, "NoSuchUpload") if request.method == "POST" and request.body else None
+        next(answers) if request.method == "POST" and request.body else None
     )
     with pytest.raises(stoker.Error, match="has dropped its upload"):
-        pack(LARGE, overwrite=True)
+        if is_copied:
+            stoker.merge(["s3://bucket/part"], URL, overwrite=True)
+        else:
+            pack(LARGE, overwrite=True)
 
 
 def test_a_writer_that_fails_removes_what_it_uploaded(server):

@@ -65,6 +65,23 @@ def test_an_older_object_of_the_same_size_is_not_taken_for_a_dropped_upload(serv
     assert "has dropped its upload" in cli("unpack", "new", URL, "--overwrite", status=1).stderr
 
 
+def test_an_upload_whose_completion_went_unheard_counts(server):
+    data = bytes(range(251)) * 36000
+    stoker.pack([{"key": "large", "data": data}], "new")
+
+    def complete_unheard(handler):
+        server.fault = lambda _: None
+        server.buckets.do(handler.record)
+        handler.refuse(504, "GatewayTimeout")
+
+    server.fault = lambda request: (
+        complete_unheard if request.method == "POST" and request.body else None
+    )
+    cli("unpack", "new", URL)
+    assert (OUT / "data/large.bin").read_bytes() == data
+    assert sum(each.method == "POST" and bool(each.body) for each in server.requests) == 2
+
+
 def test_a_key_that_is_unfit_costs_only_its_own_record():
     keys = ["../../outside", "a//b", "long/" * 205 + "x", os.fsdecode(b"\xff"), "fit"]
     stoker.pack([{"key": key, "data": b"1"} for key in keys], "odd")

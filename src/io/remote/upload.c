@@ -201,21 +201,44 @@ static bool list_parts(const multipart *job, byte_buffer *xml) {
   return fits && add_text(xml, "</CompleteMultipartUpload>");
 }
 
-/* An attempt whose answer was lost may have completed it, and the upload is then unknown. */
-static int find_completed(const multipart *job) {
-  char *path = s3_path(job->upload->url, "");
+/* Gives some of the `size` bytes at `offset` of an object that should be as long as the upload. */
+static int read_back(const multipart *job, const char *url, uint64_t offset, size_t size,
+                     byte_buffer *bytes, http_answer *answer) {
+  bytes->size = 0;
+  if (buffer_reserve(bytes, size, NULL) != STOKER_OK)
+    return ENOMEM;
+  char *path = s3_path(url, "");
   connection *connection;
   int failure = path ? connection_borrow(job->site, &connection) : ENOMEM;
   if (!failure) {
-    uint8_t first;
-    http_answer answer;
-    failure = fetch(job->site, connection, path, 0, scatter_of(&first, sizeof first), &answer);
+    failure = fetch(job->site, connection, path, offset, scatter_of(bytes->data, size), answer);
     connection_return(connection);
-    take_etag(&answer, job->upload->etag);
-    if (failure == ENOENT || (!failure && answer.whole_size != job->upload->size))
-      failure = io_explain(UPLOAD_DROPPED);
   }
   free(path);
+  if (failure)
+    return failure == ENOENT ? io_explain(UPLOAD_DROPPED) : failure;
+  bytes->size = answer->received;
+  return bytes->size && answer->whole_size == job->upload->size ? 0 : io_explain(UPLOAD_DROPPED);
+}
+
+/* An attempt whose answer was lost may have completed it, and the upload is then unknown. Only the
+ * bytes tell, since an older, damaged object may have its name, its size and even its ETag. */
+static int find_completed(const multipart *job) {
+  upload *upload = job->upload;
+  byte_buffer found = {0}, meant = {0};
+  http_answer answer = {0}, of_source;
+  int failure = 0;
+  for (uint64_t at = 0; !failure && at < upload->size; at += meant.size) {
+    failure = read_back(job, upload->url, at, MIN(PART_SIZE, upload->size - at), &found, &answer);
+    if (!failure)
+      failure = upload->source ? read_back(job, upload->source, at, found.size, &meant, &of_source)
+                               : read_staged(upload, at, found.size, &meant);
+    if (!failure && memcmp(found.data, meant.data, meant.size) != 0)
+      failure = io_explain(UPLOAD_DROPPED);
+  }
+  take_etag(&answer, upload->etag);
+  buffer_free(&found);
+  buffer_free(&meant);
   return failure;
 }
 
@@ -229,10 +252,7 @@ static int complete(const multipart *job) {
     take_etag(&answer, job->upload->etag);
   }
   buffer_free(&xml);
-  if (failure != ENOENT || !answer.was_retried)
-    return failure;
-  /* A data set's files are named by their content. Any other may have an older one of its size. */
-  return job->lease ? find_completed(job) : io_explain(UPLOAD_DROPPED);
+  return failure == ENOENT && answer.was_retried ? find_completed(job) : failure;
 }
 
 static void abort_parts(const multipart *job) {
