@@ -74,22 +74,45 @@ static int write_temporary(int directory, char name[NAME_SIZE], byte_span conten
   return failure ? failure : closing;
 }
 
-static int put_file(int directory, const char *name, byte_span content, bool overwrite) {
-  struct stat there;
-  if (fstatat(directory, name, &there, AT_SYMLINK_NOFOLLOW) == 0) {
-    if (S_ISREG(there.st_mode) && (uint64_t)there.st_size == content.size &&
-        has_content(directory, name, content))
-      return PUT_WAS_THERE;
-    if (!overwrite)
-      return PUT_DIFFERS;
+/* EEXIST if another process has taken the name meanwhile. */
+static int rename_if_free(int directory, const char *from, const char *to) {
+  if (renameat2(directory, from, directory, to, RENAME_NOREPLACE) == 0)
+    return 0;
+  if (errno != EINVAL && errno != ENOSYS)
+    return errno;
+  /* NFS has links in its place, and some file systems have neither. */
+  if (linkat(directory, from, directory, to, 0) == 0) {
+    unlinkat(directory, from, 0);
+    return 0;
   }
+  return errno == EEXIST || renameat(directory, from, directory, to) ? errno : 0;
+}
+
+/* PUT_WAS_THERE, PUT_DIFFERS, ENOENT or another failure. */
+static int compare_file(int directory, const char *name, byte_span content) {
+  struct stat there;
+  if (fstatat(directory, name, &there, AT_SYMLINK_NOFOLLOW))
+    return errno;
+  bool is_same = S_ISREG(there.st_mode) && (uint64_t)there.st_size == content.size &&
+                 has_content(directory, name, content);
+  return is_same ? PUT_WAS_THERE : PUT_DIFFERS;
+}
+
+static int put_file(int directory, const char *name, byte_span content, bool overwrite) {
+  int found = compare_file(directory, name, content);
+  if (found != ENOENT && !(found == PUT_DIFFERS && overwrite))
+    return found;
   char temporary[NAME_SIZE];
   int failure = write_temporary(directory, temporary, content);
-  if (!failure && renameat(directory, temporary, directory, name)) {
-    failure = errno;
+  if (failure)
+    return failure;
+  if (overwrite)
+    failure = renameat(directory, temporary, directory, name) ? errno : 0;
+  else
+    failure = rename_if_free(directory, temporary, name);
+  if (failure)
     unlinkat(directory, temporary, 0);
-  }
-  return failure;
+  return failure == EEXIST && !overwrite ? compare_file(directory, name, content) : failure;
 }
 
 static int put_locally(int root, const char *key, byte_span content, bool overwrite) {

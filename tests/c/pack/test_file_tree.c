@@ -1,5 +1,7 @@
 /* `stoker unpack` writes whole files, and only inside its directory. */
 #include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -63,11 +65,56 @@ static void test_failure_leaves_no_file(void **state) {
   assert_int_equal(rmdir("tree"), 0);
 }
 
+enum { RACES = 200 };
+
+typedef struct {
+  const file_tree *tree;
+  pthread_barrier_t *start;
+  const char *text;
+  int results[RACES];
+} racer;
+
+static void *race(void *context) {
+  racer *own = context;
+  for (int i = 0; i < RACES; i++) {
+    char key[16];
+    snprintf(key, sizeof key, "%d", i);
+    pthread_barrier_wait(own->start);
+    own->results[i] = file_tree_put(
+        own->tree, key, (byte_span){(const uint8_t *)own->text, strlen(own->text)}, false);
+  }
+  return NULL;
+}
+
+static void test_of_two_writers_at_once_one_gets_the_name(void **state) {
+  (void)state;
+  file_tree tree;
+  assert_ok(file_tree_open(&tree, "tree", &last_error));
+  pthread_barrier_t start;
+  pthread_barrier_init(&start, NULL, 2);
+  racer one = {&tree, &start, "one", {0}}, two = {&tree, &start, "two", {0}};
+  pthread_t thread;
+  assert_int_equal(pthread_create(&thread, NULL, race, &one), 0);
+  race(&two);
+  pthread_join(thread, NULL);
+  for (int i = 0; i < RACES; i++) {
+    char path[32];
+    snprintf(path, sizeof path, "tree/%d", i);
+    assert_int_equal(one.results[i] + two.results[i], PUT_DIFFERS);
+    assert_text(path, one.results[i] ? "two" : "one");
+    assert_int_equal(unlink(path), 0);
+  }
+  assert_int_equal(rmdir("tree"), 0);
+  pthread_barrier_destroy(&start);
+  file_tree_close(&tree);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       scratch_test(test_different_file_is_replaced_only_on_request),
       scratch_test(test_keys_must_be_plain_relative_paths),
       scratch_test(test_links_are_not_followed),
+      scratch_test(test_of_two_writers_at_once_one_gets_the_name),
       scratch_test(test_failure_leaves_no_file),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
