@@ -65,14 +65,18 @@ def test_an_older_object_of_the_same_size_is_not_taken_for_a_dropped_upload(serv
     assert "has dropped its upload" in cli("unpack", "new", URL, "--overwrite", status=1).stderr
 
 
-def test_an_upload_whose_completion_went_unheard_counts(server):
+@pytest.mark.parametrize("is_reset", [False, True])
+def test_an_upload_whose_completion_went_unheard_counts(server, is_reset):
     data = bytes(range(251)) * 36000
     stoker.pack([{"key": "large", "data": data}], "new")
 
     def complete_unheard(handler):
         server.fault = lambda _: None
         server.buckets.do(handler.record)
-        handler.refuse(504, "GatewayTimeout")
+        if is_reset:  # libcurl then sends it again by itself
+            handler.reset()
+        else:
+            handler.refuse(504, "GatewayTimeout")
 
     server.fault = lambda request: (
         complete_unheard if request.method == "POST" and request.body else None

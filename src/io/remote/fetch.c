@@ -151,7 +151,6 @@ static int run(errand *errand) {
     http_exchange(&errand->site->client, errand->connection, &errand->request, answer);
     outcome = judge(errand);
   }
-  answer->was_retried = errand->attempts > 0;
   if (outcome || scatter_size(&errand->request.to))
     buffer_free(&answer->text);
   http_request_free(&errand->request);

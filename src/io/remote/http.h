@@ -52,7 +52,6 @@ typedef struct {
   int result; /* libcurl's. CURLE_ABORTED_BY_CALLBACK if the thread gave up */
   int status; /* 0 if none came */
   bool is_other_range, is_barred;
-  bool was_retried;    /* set by fetch.h */
   size_t received;     /* into `to` */
   uint64_t whole_size; /* of the object, or SIZE_UNKNOWN */
   uint64_t version;    /* a hash of its ETag, or else of its date, or else 0 */

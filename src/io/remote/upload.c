@@ -252,7 +252,7 @@ static int complete(const multipart *job) {
     take_etag(&answer, job->upload->etag);
   }
   buffer_free(&xml);
-  return failure == ENOENT && answer.was_retried ? find_completed(job) : failure;
+  return failure == ENOENT ? find_completed(job) : failure;
 }
 
 static void abort_parts(const multipart *job) {
