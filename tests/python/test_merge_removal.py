@@ -1,5 +1,6 @@
-"""`merge --remove-parts` never removes the last sound copy of a record."""
+"""`merge` never removes or replaces the last sound copy of a record."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -64,6 +65,30 @@ def test_a_sound_copy_in_the_cache_does_not_vouch_for_a_damaged_part(monkeypatch
     flip_bit(max(Path("bucket/out").glob("*.shard")), 700)
     before = read_files("bucket")
     assert "doesn't match its id" in merge_and_remove("s3://bucket", status=1).stderr
+    assert read_files("bucket") == before
+
+
+def test_a_copy_in_the_cache_does_not_hide_that_a_part_is_truncated(monkeypatch):
+    monkeypatch.setenv("STOKER_CACHE", "cache")
+    assert stoker.Dataset("s3://bucket/a").get(0, "data") == b"a" * 1000
+    os.truncate(min(Path("bucket/a").glob("*.shard")), 100)
+    assert "truncated" in merge_and_remove("s3://bucket", status=1).stderr
+    assert names_left() == ["a", "b"]
+
+
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize(
+    ("names", "options"),
+    [("ab", []), ("abc", ["--overwrite"]), ("ba", ["--overwrite", "--remove-parts"])],
+)
+def test_a_damaged_shard_does_not_replace_its_sound_copy(place, names, options):
+    stoker.pack([{"data": b"c"}], "bucket/c", progress=False)
+    shutil.copytree("whole", "bucket/out")
+    min(Path("bucket/out").glob("*.shard")).unlink()
+    flip_bit(min(Path("bucket/b").glob("*.shard")), 700)
+    before = read_files("bucket")
+    result = cli("merge", *(f"{place}/{name}" for name in [*names, "out"]), *options, status=1)
+    assert "doesn't match its id" in result.stderr
     assert read_files("bucket") == before
 
 

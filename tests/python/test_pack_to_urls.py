@@ -163,6 +163,21 @@ def test_a_damaged_shard_is_not_copied_from_a_url():
     assert not Path("merged").exists()
 
 
+def test_a_copy_gets_the_footer_that_was_checked(server):
+    pack(LARGE, "bucket/part")
+    (shard,) = Path("bucket/part").glob("*.shard")
+    end = shard.read_bytes()[-200:]  # more than a footer
+
+    def spoil_long_tail(body):
+        return body[:-1] + bytes([body[-1] ^ 1]) if body.endswith(end) else body
+
+    server.fault = lambda request: (
+        (lambda handler: handler.serve(change=spoil_long_tail)) if request.is_shard else None
+    )
+    stoker.merge(["s3://bucket/part"], "merged")
+    assert Path("merged", shard.name).read_bytes() == shard.read_bytes()
+
+
 @pytest.mark.parametrize("place", ["bucket", "s3://bucket"])
 def test_removing_the_parts_leaves_only_other_files(tmp_path, place):
     (source,) = sources.splits(tmp_path)

@@ -5,6 +5,7 @@
 
 #include "format/store_writer.h"
 #include "io/url.h"
+#include "pack/mend/earlier.h"
 #include "pack/mend/parts.h"
 #include "pack/mend/removal.h"
 #include "pack/mend/shard_copy.h"
@@ -65,17 +66,17 @@ static stoker_status decide_to_keep(merger *merger, size_t split, store *found, 
     *keeps = store_has_all_shards(found);
     return STOKER_OK;
   }
-  TRY(removal_weigh_output(&merger->list, split, store_manifest(found), store_path(found), error));
-  return removal_check_output(&merger->list, split, found, &merger->reporter, keeps, error);
+  TRY(earlier_weigh(&merger->list, split, store_manifest(found), store_path(found), error));
+  return earlier_check_own(&merger->list, split, found, &merger->reporter, keeps, error);
 }
 
 static stoker_status open_writer(merger *merger, size_t split, const char *path,
                                  const store_writer_options *options, stoker_error *error) {
   TRY(store_writer_open(path, options, &merger->writers[split], error));
   const manifest *earlier = &store_writer_output(merger->writers[split])->displaced;
-  return merger->options.remove_parts
-             ? removal_weigh_output(&merger->list, split, earlier, path, error)
-             : STOKER_OK;
+  if (merger->options.remove_parts)
+    TRY(earlier_weigh(&merger->list, split, earlier, path, error));
+  return earlier_check_parts(&merger->list, split, earlier, &merger->reporter, error);
 }
 
 /* The same merge again does only what a stopped one left undone. */

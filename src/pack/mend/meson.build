@@ -1,5 +1,6 @@
 mend_sources = files(
   'classes.c',
+  'earlier.c',
   'hints.c',
   'inventory.c',
   'long_reads.c',

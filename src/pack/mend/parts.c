@@ -64,9 +64,13 @@ static stoker_status connect_part(part *part, const char *path, const char *out,
                                   const io_table **io, stoker_error *error) {
   const io_table *own;
   TRY(io_connect(path, NULL, &own, &part->path, error));
-  if (own->is_remote)
+  if (url_is_s3(path) && url_is_s3(out)) {
+    /* An output's table has no cache, whose copy would say nothing of what the server copies. */
+    io_release(own);
+    TRY(io_connect_output(part->path, NULL, &own, error));
     *io = part->remote = own;
-  if (part->remote && !(url_is_s3(path) && url_is_s3(out))) {
+  } else if (own->is_remote) {
+    part->remote = own;
     if (!(part->reads = malloc(sizeof *part->reads)))
       return FAIL_MEMORY(error);
     long_reads_init(part->reads, own);

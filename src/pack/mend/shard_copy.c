@@ -17,16 +17,18 @@ static stoker_status blamed(const copier *copier, stoker_status status, stoker_e
   return status == STOKER_OK ? status : shard_blame(copier->shard, status, error);
 }
 
-static stoker_status copy_range(copier *copier, uint64_t from, uint64_t to, stoker_error *error) {
+static stoker_status write_out(copier *copier, const void *data, size_t size, stoker_error *error) {
   const io_table *io = copier->io;
+  return io_status(io ? io->append(io, copier->file, data, size) : 0, "write", copier->path, error);
+}
+
+static stoker_status copy_range(copier *copier, uint64_t from, uint64_t to, stoker_error *error) {
   byte_buffer *piece = &copier->piece;
   for (uint64_t at = from; at < to; at += piece->size) {
     TRY(blamed(copier, shard_read_buffer(copier->shard, at, MIN(to - at, PIECE_SIZE), piece, error),
                error));
     hash_stream_add(copier->id, piece->data, piece->size);
-    if (io)
-      TRY(io_status(io->append(io, copier->file, piece->data, piece->size), "write", copier->path,
-                    error));
+    TRY(write_out(copier, piece->data, piece->size, error));
     TRY(report_progress_if_due(copier->reporter, error));
   }
   return STOKER_OK;
@@ -54,7 +56,8 @@ static stoker_status copy(copier *copier, stoker_error *error) {
   uint64_t pages_at = footer->description_at + footer->description_size;
   TRY(copy_range(copier, 0, pages_at, error));
   TRY(blamed(copier, check_copied(copier, error), error));
-  return copy_range(copier, pages_at, copier->shard->entry->bytes, error);
+  TRY(copy_range(copier, pages_at, copier->shard->entry->bytes - sizeof *footer, error));
+  return write_out(copier, footer, sizeof *footer, error); /* the one that was checked */
 }
 
 static void free_copier(copier *copier) {
