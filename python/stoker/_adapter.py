@@ -53,6 +53,7 @@ class Adapter(abc.ABC):
         self._loader: Loader | None = None
         self._made_for: tuple[int, dict[str, Any]] | None = None
         self._closed = False
+        self._is_delivering = False  # a pass has taken a batch, and has not returned it
         # Where the next pass starts. It is kept here since a forked Loader can't be asked.
         self._next_epoch = 0
         self._loaded_state: dict[str, Any] | None = None
@@ -179,8 +180,12 @@ class _Pass:
             loader = self._adapter._begin_pass()
             self._source = loader, iter(loader)
         loader, batches = self._source
+        self._adapter._is_delivering = False
         batch = next(batches)
+        self._adapter._is_delivering = True
         if not self._has_delivered:
             self._has_delivered = True
             self._adapter._note_first_batch(loader)
-        return self._adapter._deliver(batch, loader)
+        delivered = self._adapter._deliver(batch, loader)
+        self._adapter._is_delivering = False
+        return delivered

@@ -8,10 +8,19 @@ Lightning tells a loader nothing but its own state, so the count is found throug
 
 import traceback
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 _PACKAGES = ("lightning.pytorch.", "pytorch_lightning.")
 _STAGES = ("ready", "started", "processed", "completed")  # as its checkpoints name them
+
+
+class Place(NamedTuple):
+    """Where a loaded state has put the loader, in its own batches."""
+
+    epoch: int
+    batches_left: int
+    length: int
+    is_within_step: bool  # the batch that Lightning had last taken comes again
 
 
 def _calling_loop() -> Any:
@@ -23,12 +32,13 @@ def _calling_loop() -> Any:
     return None
 
 
-def is_saving_within_step() -> bool:
-    """Whether a calling Lightning has yet to train on the last batch that it took."""
+def is_saving_within_step(is_delivering: bool) -> bool:
+    """Whether a calling Lightning has yet to train on the last batch that left the loader."""
     loop = _calling_loop()
     try:
         count = loop.epoch_loop.batch_progress.current
-        return bool(count.ready > count.processed or loop._data_fetcher.fetched == count.ready + 1)
+        is_uncounted = is_delivering or loop._data_fetcher.fetched == count.ready + 1
+        return bool(is_uncounted or count.ready > count.processed)
     except AttributeError:
         return False
 
@@ -54,8 +64,29 @@ def _begin_epoch(loop: Any) -> None:
     loop._restarting = epochs.ready > epochs.started
 
 
-def _recount(loop: Any, loader: object, epoch: int, batches_left: int, length: int) -> bool:
+def _finish_epoch(loop: Any) -> None:
+    """Lightning would too, but never count the next as begun, and so misread later checkpoints."""
+    loop.epoch_loop.batch_progress.increment_completed()
+    loop.epoch_loop._batches_that_stepped += 1
+    loop.epoch_progress.increment_processed()
+    loop.epoch_progress.increment_completed()
+    _begin_epoch(loop)
+
+
+def _mark_last_batch(epoch_loop: Any, place: Place) -> None:
+    """Makes Lightning's mark say whether the epoch's training is over."""
+    batches = epoch_loop.batch_progress
+    if place.is_within_step:
+        batches.is_last_batch = False  # it is set before the batch is even moved to the device
+    if not (place.batches_left or batches.is_last_batch):
+        # drop_last has left no batch, in which Lightning would have stepped them.
+        epoch_loop.update_lr_schedulers("epoch", update_plateau_schedulers=False)
+        batches.is_last_batch = True
+
+
+def _recount(loop: Any, loader: object, place: Place) -> bool:
     """False if the count would cut an epoch short, and is not this loader's alone to change."""
+    epoch, batches_left, length, _ = place
     epochs, batches = loop.epoch_progress, loop.epoch_loop.batch_progress
     is_alone = loop.trainer.train_dataloader is loader
     _undo_unfinished_step(batches)
@@ -66,12 +97,15 @@ def _recount(loop: Any, loader: object, epoch: int, batches_left: int, length: i
             return True
         _reopen_epoch(epochs)
 
+    if is_alone and epoch == epochs.current.processed:
+        _mark_last_batch(loop.epoch_loop, place)
+    if batches.is_last_batch and batches.total.processed > batches.total.completed:
+        _finish_epoch(loop)
+        return True
+
     limit = loop.trainer.limit_train_batches
     if (limit if isinstance(limit, int) else int(limit * length)) < length:
         return True  # the user has cut the epoch short
-    if is_alone and batches_left and epoch == epochs.current.processed:
-        # Lightning marks the last batch before moving it to the device, and counts it only after.
-        batches.is_last_batch = False
     excess = batches.current.ready - (length if batches.is_last_batch else length - batches_left)
     if not is_alone:
         # After an epoch's last batch, a count that is too low is carried into the next.
@@ -81,11 +115,11 @@ def _recount(loop: Any, loader: object, epoch: int, batches_left: int, length: i
     return True
 
 
-def resume_epoch(loader: object, epoch: int, batches_left: int, length: int) -> None:
+def resume_epoch(loader: object, place: Place) -> None:
     """Call it from load_state_dict. A count that already fits stays as it is."""
     loop = _calling_loop()
     try:
-        if loop is None or _recount(loop, loader, epoch, batches_left, length):
+        if loop is None or _recount(loop, loader, place):
             return
         cause = "it counts for a combined or wrapped loader"
     except AttributeError:

@@ -140,14 +140,16 @@ class DataLoader(Adapter):
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last delivered batch, in plain JSON values. It resumes any rank."""
-        if _lightning.is_saving_within_step():
-            return self._latest()._state_before_batch()
+        if _lightning.is_saving_within_step(self._is_delivering):
+            return self._latest()._state_before_batch() | {"within_step": True}
         return super().state_dict()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next pass go on from a saved place, with the saved seed."""
         super().load_state_dict(state)
-        _lightning.resume_epoch(self, state["epoch"], self._current()._batches_left(), len(self))
+        left, is_within_step = self._current()._batches_left(), state.get("within_step", False)
+        place = _lightning.Place(state["epoch"], left, len(self), is_within_step)
+        _lightning.resume_epoch(self, place)
 
     def _allow_cuda(self) -> None:
         """Not before batches are wanted: a launcher may yet fork, or give each rank its GPU."""

@@ -1,5 +1,6 @@
 """stoker.torch.DataLoader under Lightning's Trainer."""
 
+import itertools
 import json
 import os
 import sys
@@ -46,12 +47,12 @@ class Recorder(lightning.LightningModule):
         return [optimizer], [torch.optim.lr_scheduler.StepLR(optimizer, 1)]
 
 
-def fit(folder, checkpoint=None, batch=BATCH, combined=False, **options):
+def fit(folder, checkpoint=None, batch=BATCH, combined=False, loading=None, **options):
     """The loaders are made before the Trainer, and so before any process group."""
     fields = ("image", "label", "index")
     train, validation = (
-        stoker.torch.DataLoader(bars(), batch, shuffle, transform=T.ToTensor(), fields=fields)
-        for shuffle in (True, False)
+        stoker.torch.DataLoader(bars(), batch, transform=T.ToTensor(), fields=fields, **own)
+        for own in ({"shuffle": True, **(loading or {})}, {})
     )
     trainer = lightning.Trainer(
         accelerator="cpu",
@@ -134,6 +135,25 @@ def test_a_resumed_epoch_can_be_resumed_again(unbroken, tmp_path):
     assert resumed.trained == whole[BATCH + 3 * 3 :]
 
 
+def test_a_run_that_resumed_from_an_epochs_last_step_can_be_resumed(unbroken, tmp_path):
+    folder, whole = unbroken
+    fit(tmp_path, folder / f"step={STEPS}.ckpt", max_epochs=2, callbacks=every_step(tmp_path))
+    resumed = fit(tmp_path, tmp_path / f"step={STEPS + 2}.ckpt", max_epochs=2)
+    assert resumed.trained == whole[RECORDS + 2 * BATCH :]
+    assert resumed.global_step == 2 * STEPS
+
+
+@pytest.mark.parametrize(("step", "batch"), [(STEPS - 1, 5), (STEPS - 2, 2 * BATCH)])
+def test_drop_last_with_another_batch_size_steps_each_epochs_schedulers_once(tmp_path, step, batch):
+    """The dropped records would now fill a batch, or those that are left no longer do."""
+    options = {"loading": {"drop_last": True}, "max_epochs": 2}
+    first = fit(tmp_path, callbacks=every_step(tmp_path), **options)
+    resumed = fit(tmp_path, tmp_path / f"step={step}.ckpt", batch, **options)
+    second_epoch = epochs(2, seed=seed_of(first))[RECORDS:]
+    assert resumed.trained == second_epoch[: RECORDS // batch * batch]
+    assert resumed.lr_schedulers().last_epoch == 2
+
+
 def assert_two_whole_epochs(first, resumed):
     assert first.trained + resumed.trained == epochs(2, seed=seed_of(first))
     assert first.validated + resumed.validated == list(range(RECORDS)) * 2
@@ -190,21 +210,40 @@ def test_an_epochs_last_batch_comes_again_at_any_size_or_limit(tmp_path, steps, 
     assert resumed.lr_schedulers().last_epoch == 2
 
 
+@pytest.mark.parametrize("step", [2, STEPS - 1])
+def test_a_batch_whose_function_raised_comes_again(tmp_path, step):
+    calls = itertools.count()
+
+    def fail_once(batch):
+        if next(calls) == step:
+            raise KeyError
+        return batch
+
+    on_error = ModelCheckpoint(tmp_path, "failed", save_on_exception=True, every_n_epochs=0)
+    with pytest.raises(KeyError):
+        fit(tmp_path, loading={"batch_function": fail_once}, max_epochs=2, callbacks=on_error)
+    resumed = fit(tmp_path, tmp_path / "failed.ckpt", max_epochs=2)
+    assert resumed.trained == epochs(2, seed=seed_of(resumed))[step * BATCH :]
+    assert resumed.lr_schedulers().last_epoch == 2
+
+
 def test_a_limit_on_an_epochs_steps_still_counts_steps(unbroken, tmp_path):
     folder, whole = unbroken
     resumed = fit(tmp_path, folder / "step=2.ckpt", 3, max_epochs=1, limit_train_batches=4)
     assert resumed.trained == whole[2 * BATCH :][: 2 * 3]
 
 
-@pytest.mark.parametrize(("step", "batch"), [(2, 16), (STEPS, 3)])
-def test_combined_loaders_warn_when_records_are_left_out(unbroken, tmp_path, step, batch):
+def test_combined_loaders_warn_when_records_are_left_out(unbroken, tmp_path):
     folder, whole = unbroken
-    checkpoint, rest = folder / f"step={step}.ckpt", whole[min(step * BATCH, RECORDS) :]
-    assert fit(tmp_path, checkpoint, combined=True, max_epochs=2).trained == rest
+
+    def resume(step, batch):
+        checkpoint = folder / f"step={step}.ckpt"
+        return fit(tmp_path, checkpoint, batch, combined=True, max_epochs=2).trained
+
+    assert resume(2, BATCH) == whole[2 * BATCH :]
+    assert resume(STEPS, 3) == whole[RECORDS:]
     with pytest.warns(UserWarning, match="Lightning may end.*combined"):
-        assert len(fit(tmp_path, checkpoint, batch, combined=True, max_epochs=2).trained) < len(
-            rest
-        )
+        assert len(resume(2, 2 * BATCH)) < len(whole[2 * BATCH :])
 
 
 def test_two_ranks_that_lightning_starts_share_each_epoch_and_resume_from_one(unbroken, tmp_path):
