@@ -1,5 +1,6 @@
 """`merge` never removes or replaces the last sound copy of a record."""
 
+import itertools
 import os
 import shutil
 from pathlib import Path
@@ -76,20 +77,21 @@ def test_a_copy_in_the_cache_does_not_hide_that_a_part_is_truncated(monkeypatch)
     assert names_left() == ["a", "b"]
 
 
-@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize("places", list(itertools.product(PLACES, repeat=2)))
 @pytest.mark.parametrize(
     ("names", "options"),
     [("ab", []), ("abc", ["--overwrite"]), ("ba", ["--overwrite", "--remove-parts"])],
 )
-def test_a_damaged_shard_does_not_replace_its_sound_copy(place, names, options):
+def test_a_damaged_shard_does_not_replace_its_sound_copy(places, names, options):
     stoker.pack([{"data": b"c"}], "bucket/c", progress=False)
     shutil.copytree("whole", "bucket/out")
     min(Path("bucket/out").glob("*.shard")).unlink()
     flip_bit(min(Path("bucket/b").glob("*.shard")), 700)
     before = read_files("bucket")
-    result = cli("merge", *(f"{place}/{name}" for name in [*names, "out"]), *options, status=1)
+    parts = [f"{places[0]}/{name}" for name in names]
+    result = cli("merge", *parts, f"{places[1]}/out", *options, status=1)
     assert "doesn't match its id" in result.stderr
-    assert read_files("bucket") == before
+    assert read_files("bucket").items() >= before.items()
 
 
 def test_an_output_of_symbolic_links_to_the_parts_gets_the_shards_themselves(whole):

@@ -155,6 +155,14 @@ def test_parts_from_anywhere_merge_to_the_local_bytes(server, place, out):
         assert [not each.body for each in uploads(server)] == [place.startswith("s3")] * 2
 
 
+def test_of_a_shard_that_the_server_copies_only_the_end_is_fetched(server):
+    pack(LARGE, "bucket/part")
+    stoker.merge(["s3://bucket/part"], URL)
+    reads = [each for each in server.requests if each.is_shard and "/part/" in each.path]
+    starts = [int(each.headers["range"].removeprefix("bytes=").split("-")[0]) for each in reads]
+    assert min(starts) >= len(LARGE[0]["data"])
+
+
 def test_a_damaged_shard_is_not_copied_from_a_url():
     pack("new", "s3://bucket/part")
     flip_bit(min(Path("bucket/part").glob("*.shard")), 500)

@@ -248,3 +248,9 @@ stoker_status remote_table_create(const char *url, const char *name,
     remote_release(&table->io);
   return status;
 }
+
+void remote_table_drop_cache(const io_table *io) {
+  remote_table *table = table_of(io);
+  cache_folder_close(table->cache);
+  table->cache = NULL;
+}

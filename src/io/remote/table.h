@@ -10,6 +10,9 @@ stoker_status remote_table_create(const char *url, const char *name,
                                   const stoker_dataset_options *options, const io_table **io,
                                   stoker_error *error);
 
+/* Makes all reads go to the server. Call it before the table is used. */
+void remote_table_drop_cache(const io_table *io);
+
 /* Valid as long as the table. */
 site *remote_table_site(const io_table *io);
 

@@ -1,9 +1,11 @@
 #include "pack/mend/earlier.h"
 
 #include <jansson.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "pack/mend/shard_copy.h"
+#include "pack/rerun.h"
 
 /* Looks from `*at` onwards and then around, since a part's shards follow one another. */
 static bool find_shard(const manifest *in, uint64_t id, size_t *at) {
@@ -40,17 +42,20 @@ stoker_status earlier_weigh(part_list *list, size_t split, const manifest *earli
               path);
 }
 
+static bool is_hard_link(const char *path, const char *original) {
+  struct stat own, other;
+  return !path_is_url(path) && !path_is_url(original) && lstat(path, &own) == 0 &&
+         stat(original, &other) == 0 && own.st_dev == other.st_dev && own.st_ino == other.st_ino;
+}
+
 /* STOKER_ERROR_CORRUPT if it is damaged, or is a symbolic link, perhaps to the part's. */
 static stoker_status check_shard(shard_reader *merged, const shard_reader *original,
                                  reporter *reporter, stoker_error *error) {
-  struct stat own, other;
-  if (!path_is_url(merged->path) && lstat(merged->path, &own) == 0) {
-    if (S_ISLNK(own.st_mode))
-      return STOKER_ERROR_CORRUPT;
-    if (!path_is_url(original->path) && stat(original->path, &other) == 0 &&
-        own.st_dev == other.st_dev && own.st_ino == other.st_ino)
-      return STOKER_OK;
-  }
+  struct stat own;
+  if (!path_is_url(merged->path) && lstat(merged->path, &own) == 0 && S_ISLNK(own.st_mode))
+    return STOKER_ERROR_CORRUPT;
+  if (is_hard_link(merged->path, original->path))
+    return STOKER_OK;
   return shard_check_whole(merged, reporter, error);
 }
 
@@ -97,15 +102,24 @@ stoker_status earlier_check_own(const part_list *list, size_t split, store *earl
   return status == STOKER_ERROR_CORRUPT ? STOKER_OK : status;
 }
 
-static stoker_status check_part(const store *known, const manifest *earlier, size_t *at,
+/* Whether the output has this shard in a file of its own. In doubt, it has. */
+static bool has_own_copy(const output_directory *output, const shard_reader *shard, size_t *at) {
+  if (!find_shard(&output->displaced, shard->entry->id, at))
+    return false;
+  char *path = path_join(output->path, output->displaced.shards[*at].name);
+  bool is_own = !path || !is_hard_link(path, shard->path);
+  free(path);
+  return is_own;
+}
+
+static stoker_status check_part(store *known, const output_directory *output, size_t *at,
                                 reporter *reporter, stoker_error *error) {
-  const manifest *own = store_manifest(known);
   long_reads reads;
   long_reads_init(&reads, store_io(known));
   store *part = NULL;
   stoker_status status = STOKER_OK;
-  for (size_t i = 0; status == STOKER_OK && i < own->shard_count; i++) {
-    if (!find_shard(earlier, own->shards[i].id, at))
+  for (size_t i = 0; status == STOKER_OK && i < store_manifest(known)->shard_count; i++) {
+    if (!has_own_copy(output, store_shard(known, i), at))
       continue;
     if (!part)
       status = reopen(known, &reads, &part, error);
@@ -117,11 +131,15 @@ static stoker_status check_part(const store *known, const manifest *earlier, siz
   return status;
 }
 
-stoker_status earlier_check_parts(const part_list *list, size_t split, const manifest *earlier,
-                                  reporter *reporter, stoker_error *error) {
+stoker_status earlier_check_parts(const part_list *list, size_t split,
+                                  const output_directory *output, reporter *reporter,
+                                  stoker_error *error) {
   size_t at = 0;
-  for (const part *own = list->parts; own < list->parts + list->count; own++)
-    if (!own->reads) /* what is fetched is checked as it is copied */
-      TRY(check_part(own->splits[split], earlier, &at, reporter, error));
+  for (const part *own = list->parts; own < list->parts + list->count; own++) {
+    /* What is fetched or uploaded is checked on its way. */
+    bool is_carried = own->reads || (!own->remote && output->io->is_remote);
+    if (!is_carried)
+      TRY(check_part(own->splits[split], output, &at, reporter, error));
+  }
   return STOKER_OK;
 }

@@ -3,7 +3,7 @@
 #ifndef STOKER_PACK_MEND_EARLIER_H
 #define STOKER_PACK_MEND_EARLIER_H
 
-#include "format/manifest.h"
+#include "format/output_directory.h"
 #include "pack/mend/parts.h"
 
 /* For a merge that will remove its parts. Marks those that may be the very data set at `path`, and
@@ -16,8 +16,9 @@ stoker_status earlier_weigh(part_list *list, size_t split, const manifest *earli
 stoker_status earlier_check_own(const part_list *list, size_t split, store *earlier,
                                 reporter *reporter, bool *is_sound, stoker_error *error);
 
-/* Fails unless the parts' shards that it has too are sound, since they will replace its own. */
-stoker_status earlier_check_parts(const part_list *list, size_t split, const manifest *earlier,
-                                  reporter *reporter, stoker_error *error);
+/* Fails if a damaged shard of the parts would replace the output's own copy of it. */
+stoker_status earlier_check_parts(const part_list *list, size_t split,
+                                  const output_directory *output, reporter *reporter,
+                                  stoker_error *error);
 
 #endif

@@ -73,10 +73,10 @@ static stoker_status decide_to_keep(merger *merger, size_t split, store *found, 
 static stoker_status open_writer(merger *merger, size_t split, const char *path,
                                  const store_writer_options *options, stoker_error *error) {
   TRY(store_writer_open(path, options, &merger->writers[split], error));
-  const manifest *earlier = &store_writer_output(merger->writers[split])->displaced;
+  const output_directory *output = store_writer_output(merger->writers[split]);
   if (merger->options.remove_parts)
-    TRY(earlier_weigh(&merger->list, split, earlier, path, error));
-  return earlier_check_parts(&merger->list, split, earlier, &merger->reporter, error);
+    TRY(earlier_weigh(&merger->list, split, &output->displaced, path, error));
+  return earlier_check_parts(&merger->list, split, output, &merger->reporter, error);
 }
 
 /* The same merge again does only what a stopped one left undone. */

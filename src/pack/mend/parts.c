@@ -6,6 +6,7 @@
 #include "format/directory.h"
 #include "format/json.h"
 #include "format/manifest.h"
+#include "io/remote/table.h"
 #include "io/url.h"
 #include "pack/mend/shared.h"
 #include "pack/numbering.h"
@@ -64,13 +65,11 @@ static stoker_status connect_part(part *part, const char *path, const char *out,
                                   const io_table **io, stoker_error *error) {
   const io_table *own;
   TRY(io_connect(path, NULL, &own, &part->path, error));
-  if (url_is_s3(path) && url_is_s3(out)) {
-    /* An output's table has no cache, whose copy would say nothing of what the server copies. */
-    io_release(own);
-    TRY(io_connect_output(part->path, NULL, &own, error));
+  if (own->is_remote) {
+    remote_table_drop_cache(own); /* its copy would say nothing of what the server copies */
     *io = part->remote = own;
-  } else if (own->is_remote) {
-    part->remote = own;
+  }
+  if (part->remote && !(url_is_s3(path) && url_is_s3(out))) {
     if (!(part->reads = malloc(sizeof *part->reads)))
       return FAIL_MEMORY(error);
     long_reads_init(part->reads, own);
