@@ -172,7 +172,7 @@ int file_tree_put(const file_tree *tree, const char *key, byte_span content, boo
     return PUT_BAD_KEY;
   if (!tree->io->put)
     return put_locally(tree->root, key, content, overwrite);
-  text_span folder = span_without_slashes((text_span){tree->path, (int)strlen(tree->path)});
+  text_span folder = span_without_slashes(span_of(tree->path));
   char *url = text_format("%.*s/%s", SPAN(folder), key);
   int result = url ? put_object(tree->io, url, content, overwrite) : ENOMEM;
   free(url);

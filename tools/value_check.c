@@ -1,16 +1,17 @@
 #include "value_check.h"
 
+#include "codec/exif.h"
 #include "dsp/dsp.h"
 #include "field_value.h"
 #include "pack/text.h"
 
-enum { LAST_UNTRANSPOSED = 4, LAST_ORIENTATION = 8, ALL_PLANES = 4, BOTH_BYTES = 2 };
+enum { ALL_PLANES = 4, BOTH_BYTES = 2 };
 
 static stoker_status check_mask_size(const schema *schema, const store_row *row, image_info mask,
                                      stoker_error *error) {
   const schema_field *field = schema_first(schema, FIELD_IMAGE);
   image_info image = field ? image_info_load(row->columns + field->column_at) : (image_info){0};
-  bool is_crossed = (mask.flags & IMAGE_IS_UPRIGHT) && image.orientation > LAST_UNTRANSPOSED;
+  bool is_crossed = (mask.flags & IMAGE_IS_UPRIGHT) && orientation_transposes(image.orientation);
   if (image.codec == CODEC_NONE || (mask.width == (is_crossed ? image.height : image.width) &&
                                     mask.height == (is_crossed ? image.width : image.height)))
     return STOKER_OK;

@@ -11,7 +11,6 @@ from stoker._hooks import Hooks
 from stoker._library import CData, call, default_options, ffi, lib, pack_library
 from stoker._progress import Progress
 
-_MOST_PARTS = 2**31 - 1
 _STORES = {"fast": lib.STOKER_STORE_FAST, "original": lib.STOKER_STORE_ORIGINAL}
 _LABEL_TYPES = {
     "classes": lib.STOKER_LABELS_CLASSES,
@@ -47,7 +46,7 @@ def _refuse(source_kind: str, given: Mapping[str, object]) -> None:
 def _read_part(part: object) -> tuple[int, int]:
     if not isinstance(part, tuple | list) or len(part) != 2:
         raise TypeError(f"part must be a pair (k, n), such as (1, 8), not {part!r}")
-    count = _arguments.integer("the count of parts", part[1], 1, _MOST_PARTS)
+    count = _arguments.integer("the count of parts", part[1], 1)
     return _arguments.integer("the part's number", part[0], 1, count), count
 
 

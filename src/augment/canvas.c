@@ -43,7 +43,7 @@ void canvas_prefetch_row(const canvas *canvas, int32_t y) {
   enum { CACHE_LINE = 64 };
   int runs = canvas->layout == STOKER_LAYOUT_NCHW ? canvas->channels : 1;
   size_t size = canvas->width * canvas_element_size(canvas) * (runs > 1 ? 1 : canvas->channels);
-  const uint8_t *row = canvas->data + y * size;
+  const uint8_t *row = canvas_row(canvas, 0, y);
   for (int run = 0; run < runs; run++, row += canvas_stride(canvas))
     for (size_t at = 0; at < size; at += CACHE_LINE)
       __builtin_prefetch(row + at, 1, 2);

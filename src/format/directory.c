@@ -62,6 +62,12 @@ int directory_survey(const io_table *io, const char *directory, unsigned *kinds)
   return io->list(io, directory, add_kind, kinds);
 }
 
+int remove_path(const io_table *io, char *path) {
+  int failure = path ? io->remove(io, path) : ENOMEM;
+  free(path);
+  return failure == ENOENT ? 0 : failure;
+}
+
 bool file_is_absent(const io_table *io, const char *path) {
   io_file file;
   uint64_t size;

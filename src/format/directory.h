@@ -38,6 +38,9 @@ entry_kind entry_kind_of(const char *name);
 /* Gives the kinds of all the entries, joined as bits. Returns 0 or an errno value. */
 int directory_survey(const io_table *io, const char *directory, unsigned *kinds);
 
+/* Takes over the path, which is NULL if memory ran out. A missing file is no failure. */
+int remove_path(const io_table *io, char *path);
+
 /* False also where that can't be told. */
 bool file_is_absent(const io_table *io, const char *path);
 

@@ -18,13 +18,6 @@ static int visit_all(sweep *sweep, int (*visit)(void *context, const char *name)
   return output->io->list(output->io, output->path, visit, sweep);
 }
 
-/* Takes over the path, which is NULL if memory ran out. */
-static int remove_path(const io_table *io, char *path) {
-  int failure = path ? io->remove(io, path) : ENOMEM;
-  free(path);
-  return failure == ENOENT ? 0 : failure;
-}
-
 static bool is_named(const manifest *manifest, const char *name, size_t likely_place) {
   for (size_t i = 0; i < manifest->shard_count; i++)
     if (strcmp(manifest->shards[(likely_place + i) % manifest->shard_count].name, name) == 0)

@@ -58,10 +58,8 @@ static stoker_status find_stopped_commit(const output_directory *output, bool *f
 /* A server's lock can be taken from a packer that has only stalled. Without this file, its commit
  * fails, however late it comes. */
 static stoker_status stop_late_commit(const output_directory *output, stoker_error *error) {
-  char *path = path_join(output->path, TEMPORARY_MANIFEST_NAME);
-  int failure = path ? output->io->remove(output->io, path) : ENOMEM;
-  free(path);
-  return io_status(failure == ENOENT ? 0 : failure, "remove files in", output->path, error);
+  int failure = remove_path(output->io, path_join(output->path, TEMPORARY_MANIFEST_NAME));
+  return io_status(failure, "remove files in", output->path, error);
 }
 
 stoker_status output_claim(output_directory *output, const io_table *io, const char *path,

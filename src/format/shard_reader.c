@@ -219,7 +219,7 @@ stoker_status shard_blame(const shard_reader *shard, stoker_status status, stoke
   /* A good copy may be renamed over the file that is open. */
   if (status == STOKER_ERROR_CORRUPT || status == STOKER_ERROR_IO)
     file_cache_forget(shard->commons->files, shard->number);
-  if (status == STOKER_ERROR_CORRUPT && shard->commons->io)
+  if (status == STOKER_ERROR_CORRUPT)
     io_distrust(shard->commons->io, shard->path);
   if (error && status == STOKER_ERROR_CORRUPT) {
     stoker_error cause = *error;

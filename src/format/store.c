@@ -15,7 +15,6 @@ enum {
 
 struct store {
   atomic_size_t holders;
-  const io_table *io;
   bool owns_io;
   manifest manifest;
   shard_commons commons;
@@ -44,7 +43,7 @@ static bool make_readers(store *store, const char *absolute, uint64_t *pages) {
                             .id = entry->id,
                             .id_at =
                                 entry->bytes - sizeof(shard_footer) + offsetof(shard_footer, id)};
-    if (!store->shards[i].path || io_expect(store->io, store->shards[i].path, identity))
+    if (!store->shards[i].path || io_expect(store->commons.io, store->shards[i].path, identity))
       return false;
     records += entry->records;
     *pages += page_count(entry->records);
@@ -57,20 +56,19 @@ static bool make_readers(store *store, const char *absolute, uint64_t *pages) {
 static bool make_caches(store *store, uint64_t pages) {
   size_t row_size = sizeof(index_row) + store->manifest.schema.columns_size;
   size_t page_size = index_size(PAGE_RECORDS, row_size);
-  size_t budget = store->io->is_remote ? REMOTE_INDEX_CACHE_SIZE : INDEX_CACHE_SIZE;
+  size_t budget = store->commons.io->is_remote ? REMOTE_INDEX_CACHE_SIZE : INDEX_CACHE_SIZE;
   store->pages_in_run = PAGE_RUN_SIZE / page_size;
   store->holds_whole_index = pages <= budget / page_size;
   store->index_pages = page_cache_create(pages, page_size, budget);
-  if (store->io->is_remote)
+  if (store->commons.io->is_remote)
     store->key_runs = page_cache_create(pages, PAGE_RUN_SIZE, REMOTE_KEY_CACHE_SIZE);
-  return store->index_pages && (store->key_runs || !store->io->is_remote);
+  return store->index_pages && (store->key_runs || !store->commons.io->is_remote);
 }
 
 static stoker_status set_up(store *store, const io_table *io, const char *path,
                             stoker_error *error) {
   TRY(manifest_read(io, path, &store->manifest, error));
   const manifest *manifest = &store->manifest;
-  store->commons.io = io;
   store->commons.class_maps.schema = &manifest->schema;
   store->commons.directory = strdup(path);
   store->commons.files = file_cache_create(io, manifest->shard_count);
@@ -96,7 +94,7 @@ static void destroy(store *store) {
   free(store->commons.directory);
   manifest_free(&store->manifest);
   if (store->owns_io)
-    io_release(store->io);
+    io_release(store->commons.io);
   free(store);
 }
 
@@ -107,7 +105,7 @@ stoker_status store_open_with(const io_table *io, const char *path, store **open
   if (!store)
     return FAIL_MEMORY(error);
   atomic_init(&store->holders, 1);
-  store->io = io;
+  store->commons.io = io;
   stoker_status status = set_up(store, io, path, error);
   if (status == STOKER_OK)
     *opened = store;
@@ -148,7 +146,7 @@ const char *store_path(const store *store) {
   return store->commons.directory;
 }
 const io_table *store_io(const store *store) {
-  return store->io;
+  return store->commons.io;
 }
 const schema *store_schema(const store *store) {
   return &store->manifest.schema;
@@ -189,6 +187,10 @@ static lookup locate(store *store, uint64_t record, void *result) {
   return (lookup){&store->shards[low], within / PAGE_RECORDS, within % PAGE_RECORDS, result};
 }
 
+const shard_reader *store_shard_of(store *store, uint64_t record) {
+  return locate(store, record, NULL).shard;
+}
+
 static stoker_status load_page(void *context, uint8_t *page, stoker_error *error) {
   const lookup *at = context;
   TRY(shard_load(at->shard, error));
@@ -209,7 +211,7 @@ static stoker_status take_key_page_place(void *context, const uint8_t *page, sto
 }
 
 record_range store_index_run(store *store, uint64_t record) {
-  const shard_reader *shard = locate(store, record, NULL).shard;
+  const shard_reader *shard = store_shard_of(store, record);
   uint64_t length = store->pages_in_run * PAGE_RECORDS;
   uint64_t first = record - (record - shard->first_record) % length;
   return (record_range){first, MIN(first + length, shard->first_record + shard->entry->records)};
@@ -240,7 +242,7 @@ static stoker_status use_index_page(store *store, lookup *at,
   page_request request = {at->shard->first_page + at->page, load_page, use, at};
   /* An index of one run comes with the footer, which saves a request. */
   bool is_one_run = page_count(at->shard->entry->records) <= store->pages_in_run;
-  if (store->io->is_remote && !page_cache_holds(store->index_pages, request.number) &&
+  if (store->commons.io->is_remote && !page_cache_holds(store->index_pages, request.number) &&
       (is_one_run || has_had_many(&store->index_misses))) {
     uint64_t record = at->shard->first_record + at->page * PAGE_RECORDS;
     TRY(store_load_index(store, store_index_run(store, record), error));
@@ -283,7 +285,7 @@ stoker_status store_key(store *store, uint64_t record, char key[STOKER_KEY_SIZE]
 
 stoker_status store_map_classes(store *store, const store_row *row, size_t field, uint32_t *places,
                                 size_t count, stoker_error *error) {
-  const shard_reader *shard = locate(store, row->record, NULL).shard;
+  const shard_reader *shard = store_shard_of(store, row->record);
   return class_map_places(shard->facts->classes, field, places, count, error);
 }
 
@@ -297,8 +299,8 @@ stoker_status store_blame(store *store, uint64_t record, stoker_status status,
   char key[STOKER_KEY_SIZE];
   key[0] = '\0';
   /* A server that has just failed every retry would only fail them all again. */
-  if (status != STOKER_ERROR_IO || !store->io->is_remote)
+  if (status != STOKER_ERROR_IO || !store->commons.io->is_remote)
     read_key(store, record, key, NULL);
   name_record(record, (byte_span){(const uint8_t *)key, strlen(key)}, error);
-  return shard_blame(locate(store, record, NULL).shard, status, error);
+  return shard_blame(store_shard_of(store, record), status, error);
 }

@@ -81,4 +81,7 @@ stoker_status store_blame(store *store, uint64_t record, stoker_status status, s
 const struct manifest *store_manifest(const store *store);
 struct shard_reader *store_shard(store *store, size_t number);
 
+/* The shard that holds a record. It reads nothing. */
+const struct shard_reader *store_shard_of(store *store, uint64_t record);
+
 #endif

@@ -10,8 +10,16 @@ static text_span span_between(const char *start, const char *end) {
   return (text_span){start, (int)(end - start)};
 }
 
+text_span span_of(const char *text) {
+  return (text_span){text, (int)strlen(text)};
+}
+
+static bool spans_match(text_span first, text_span second) {
+  return first.size == second.size && strncasecmp(first.text, second.text, first.size) == 0;
+}
+
 bool span_is(text_span span, const char *text) {
-  return strlen(text) == (size_t)span.size && strncasecmp(span.text, text, span.size) == 0;
+  return spans_match(span, span_of(text));
 }
 
 url_parts url_split(const char *url) {
@@ -30,10 +38,6 @@ url_parts url_split(const char *url) {
   parts.path = span_between(path, query);
   parts.query = span_between(query, query + strcspn(query, "#"));
   return parts;
-}
-
-static bool spans_match(text_span first, text_span second) {
-  return first.size == second.size && strncasecmp(first.text, second.text, first.size) == 0;
 }
 
 bool url_same_origin(const char *first, const char *second) {

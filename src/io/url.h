@@ -27,6 +27,8 @@ typedef struct {
  * may hold any character. */
 url_parts url_split(const char *url);
 
+text_span span_of(const char *text);
+
 /* Ignores case. */
 bool span_is(text_span span, const char *text);
 

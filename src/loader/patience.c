@@ -39,13 +39,6 @@ bool patience_runs_out(patience *self, int64_t asked, int64_t deadline, stoker_s
   return self->ran_out;
 }
 
-static const shard_reader *shard_holding(store *store, uint64_t record) {
-  size_t number = store_manifest(store)->shard_count - 1;
-  while (store_shard(store, number)->first_record > record)
-    number--;
-  return store_shard(store, number);
-}
-
 stoker_status patience_fail(const patience *self, const stoker_dataset *dataset, int64_t index,
                             stoker_error *error) {
   error_write(error,
@@ -58,7 +51,7 @@ stoker_status patience_fail(const patience *self, const stoker_dataset *dataset,
   }
   uint64_t record = dataset_record(dataset, index);
   error_prepend(error, "reading record %" PRIu64 " ", record);
-  return shard_blame(shard_holding(dataset->store, record), STOKER_ERROR_IO, error);
+  return shard_blame(store_shard_of(dataset->store, record), STOKER_ERROR_IO, error);
 }
 
 /* ---- Waiting for the index ---- */

@@ -115,7 +115,7 @@ static void prepare(read_ahead *self, held_stretch *held) {
   } else {
     int32_t group = held->next_group++;
     task_timing timing = leave_lock(self);
-    stretch_look_up(&held->stretch, self->dataset, group);
+    stretch_look_up(&held->stretch, self->dataset, &self->queue.policy.rules, group);
     enter_lock(self, timing, 0);
     held->groups_done++;
   }

@@ -36,7 +36,6 @@ static void split_into_groups(stretch *self, store *store, const stretch_rules *
 void stretch_draw(stretch *self, const stoker_dataset *dataset, const sample_order *order,
                   const stretch_rules *rules) {
   size_t count = self->count;
-  self->wide_index = rules->wide_index;
   self->sorted = malloc(count * sizeof *self->sorted);
   self->found = calloc(count, sizeof *self->found);
   self->columns = malloc(count * dataset->schema->columns_size + 1);
@@ -56,11 +55,12 @@ void stretch_draw(stretch *self, const stoker_dataset *dataset, const sample_ord
   split_into_groups(self, dataset->store, rules);
 }
 
-void stretch_look_up(stretch *self, const stoker_dataset *dataset, int32_t group) {
+void stretch_look_up(stretch *self, const stoker_dataset *dataset, const stretch_rules *rules,
+                     int32_t group) {
   const wanted_record *first = self->sorted + self->groups[group];
   const wanted_record *end = self->sorted + self->groups[group + 1];
-  record_range records = self->wide_index ? store_index_run(dataset->store, first->record)
-                                          : (record_range){first->record, end[-1].record + 1};
+  record_range records = rules->wide_index ? store_index_run(dataset->store, first->record)
+                                           : (record_range){first->record, end[-1].record + 1};
   if (store_load_index(dataset->store, records, NULL) != STOKER_OK)
     return;
   for (const wanted_record *wanted = first; wanted < end; wanted++) {

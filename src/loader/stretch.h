@@ -53,7 +53,6 @@ typedef struct {
   int32_t *groups; /* where each starts in `sorted`, and then the end */
   extent *extents;
   int32_t group_count, extent_count;
-  bool wide_index;
 } stretch;
 
 /* The most that a stretch holds for a sample, beside its record and its columns. */
@@ -64,7 +63,8 @@ enum {
 
 void stretch_draw(stretch *self, const stoker_dataset *dataset, const sample_order *order,
                   const stretch_rules *rules);
-void stretch_look_up(stretch *self, const stoker_dataset *dataset, int32_t group);
+void stretch_look_up(stretch *self, const stoker_dataset *dataset, const stretch_rules *rules,
+                     int32_t group);
 
 /* Leaves out records of more than `largest` bytes. */
 void stretch_lay_out(stretch *self, const stretch_rules *rules, size_t largest);

@@ -87,7 +87,7 @@ static stoker_status plan_splits(packer *packer, pack_summary *summary, stoker_e
     split->source = set->splits[number].source;
     split->summary = &summary->splits[number];
     memcpy(split->summary->name, name, SPLIT_NAME_SIZE);
-    if (!(split->out = *name ? path_join(packer->request.out, name) : strdup(packer->request.out)))
+    if (!(split->out = split_path(packer->request.out, name)))
       return FAIL_MEMORY(error);
     skipped_outside -= split->source->skipped;
   }

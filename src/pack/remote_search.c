@@ -61,7 +61,7 @@ static int add_matches(search *search, const char *key) {
 }
 
 static int add_folder_or_pattern(search *search, char *key) {
-  size_t length = span_without_slashes((text_span){key, (int)strlen(key)}).size;
+  size_t length = span_without_slashes(span_of(key)).size;
   int failure = add_listed(search, key, length, length ? "/" : "");
   return failure == ENOENT && strpbrk(key, "*?[") ? add_matches(search, key) : failure;
 }

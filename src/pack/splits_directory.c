@@ -7,6 +7,10 @@
 /* On a server, where each try is a request. */
 enum { MOST_TRIED = 256 };
 
+char *split_path(const char *directory, const char *name) {
+  return *name ? path_join(directory, name) : strdup(directory);
+}
+
 typedef struct {
   const io_table *io;
   const char *path;

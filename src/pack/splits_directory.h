@@ -5,6 +5,9 @@
 #include "format/store.h"
 #include "pack/source.h"
 
+/* The path of a split. The caller frees it. NULL if memory runs out. */
+char *split_path(const char *directory, const char *name);
+
 /* Makes it, or checks that it is not a data set or somebody else's, and holds no other data set
  * than these splits. An append allows others, and `neighbour` gets one for the caller to release.
  */

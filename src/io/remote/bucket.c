@@ -193,7 +193,7 @@ static int bucket_copy(const io_table *io, const char *from, uint64_t size, cons
 
 static int bucket_sync_directory(const io_table *io, const char *path) {
   bucket *bucket = bucket_of(io);
-  handle *lock = lock_on(bucket, span_without_slashes((text_span){path, (int)strlen(path)}));
+  handle *lock = lock_on(bucket, span_without_slashes(span_of(path)));
   while (lock && lock->waiting) {
     if (bucket->failure)
       return earlier_failure(bucket);

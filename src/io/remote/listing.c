@@ -114,7 +114,7 @@ int list_folder(site *site, const char *name, int (*visit)(void *context, const 
   if (!site->credentials)
     return io_explain(
         "HTTP has no way to list a folder. Use an s3:// URL, or copy the files here.");
-  text_span inner = span_without_slashes((text_span){name, (int)strlen(name)});
+  text_span inner = span_without_slashes(span_of(name));
   char *folder =
       text_format("%.*s/%.*s%s", SPAN(site->parts.path), SPAN(inner), inner.size ? "/" : "");
   if (!folder)

@@ -237,7 +237,7 @@ stoker_status remote_table_create(const char *url, const char *name,
   remote_table *table = malloc(sizeof *table);
   if (!table)
     return FAIL_MEMORY(error);
-  text_span folder = span_without_slashes((text_span){name, (int)strlen(name)});
+  text_span folder = span_without_slashes(span_of(name));
   *table = (remote_table){.io = operations, .name_size = folder.size};
   stoker_status status = site_open(&table->site, url, options, error);
   if (status == STOKER_OK)

@@ -10,10 +10,7 @@
 #include "io/url.h"
 #include "pack/mend/shared.h"
 #include "pack/numbering.h"
-
-char *split_path(const char *directory, const char *name) {
-  return *name ? path_join(directory, name) : strdup(directory);
-}
+#include "pack/splits_directory.h"
 
 /* ---- Opening ---- */
 

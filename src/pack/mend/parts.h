@@ -37,7 +37,4 @@ stoker_status parts_open(part_list *list, const io_table *local, const char *con
 
 void parts_close(part_list *list);
 
-/* The path of a split. The caller frees it. NULL if memory runs out. */
-char *split_path(const char *directory, const char *name);
-
 #endif
