@@ -77,7 +77,7 @@ def _decode(sample: dict[str, Any]) -> tuple[Any, Any]:
 
 def _stream(loader: Iterable[Any], workers: int, seconds: float) -> dict[str, float]:
     """The clock starts once every worker has delivered, so a peer doesn't pay for starting."""
-    start, images = time.perf_counter(), 0
+    images = 0
     batches = iter(loader)
     for _ in range(workers):
         next(batches)
@@ -87,7 +87,7 @@ def _stream(loader: Iterable[Any], workers: int, seconds: float) -> dict[str, fl
         now = time.perf_counter()
         if now - running > seconds and number % workers == 0:
             break
-    return {"rate": images / (now - running), "first": running - start}
+    return {"rate": images / (now - running)}
 
 
 def read_webdataset(urls: list[str], workers: int, seconds: float) -> dict[str, float]:

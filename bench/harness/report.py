@@ -142,9 +142,10 @@ def _memory(results: Results) -> str:
 
 
 def _targets(results: Results) -> str:
-    found = [each for each in targets.evaluate(results) if each.value is not None]
+    shown = targets.evaluate(results)
     # Stoker alone has nothing to say about the targets that need a peer.
-    shown = targets.evaluate(results) if len(results.contenders) > 1 else found
+    if len(results.contenders) <= 1:
+        shown = [each for each in shown if each.value is not None]
     return "\n".join(f"    {each}" for each in shown)
 
 
