@@ -8,13 +8,14 @@ import re
 import socket
 import ssl
 import struct
+import subprocess
 import threading
 from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 from buckets import Buckets, RefusedError
-from support import run
+from support import HANG_SECONDS, run
 
 ACCESS_KEY, SECRET_KEY = "TESTACCESSKEY", "test/secret+key"
 
@@ -25,6 +26,24 @@ def isolate(monkeypatch, home):
         if re.match(r"AWS_|STOKER_(CACHE|URL|USE_)|SSL_CERT|.*_CA_BUNDLE|.*_PROXY", name.upper()):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
+
+
+def point_at(monkeypatch, endpoint):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", endpoint)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", ACCESS_KEY)
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET_KEY)
+
+
+def signal_when_stalled(server, command, stop, **options):
+    """Gives the command's exit status and stderr."""
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as process:
+        try:
+            assert server.stalled.wait(HANG_SECONDS)
+            process.send_signal(stop)
+            _, errors = process.communicate(timeout=HANG_SECONDS)
+        finally:
+            process.kill()
+    return process.returncode, errors
 
 
 def signature(secret, method, target, headers, scope):

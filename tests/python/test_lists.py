@@ -1,13 +1,11 @@
 """Text, bytes and arrays of any length: the workers deliver them, and Python gets lists."""
 
-import io
 import re
 import shutil
 import warnings
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import format_reader
 import images
@@ -44,9 +42,7 @@ def values(number):
 
 
 def jpeg(number):
-    file = io.BytesIO()
-    Image.fromarray(images.photo(24, 32, number)).save(file, "JPEG")
-    return file.getvalue()
+    return images.save(images.photo(24, 32, number), "JPEG")
 
 
 @pytest.fixture(scope="module")

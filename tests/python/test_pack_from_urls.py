@@ -5,7 +5,6 @@ import gzip
 import itertools
 import re
 import signal
-import subprocess
 import threading
 import zipfile
 
@@ -17,7 +16,7 @@ import sources
 import stoker
 from containers import write_tar, write_zip
 from packing import refusal
-from servers import ACCESS_KEY, SECRET_KEY, Handler, Server, isolate
+from servers import ACCESS_KEY, SECRET_KEY, Handler, Server, isolate, point_at, signal_when_stalled
 from sources import FLAT, PICTURES, TREE
 from support import HANG_SECONDS, cli, python_command
 from test_bson import encode
@@ -37,9 +36,7 @@ def server(tmp_path, monkeypatch):
     isolate(monkeypatch, tmp_path)
     with Server(tmp_path) as running:
         running.buckets.page_size = 5
-        monkeypatch.setenv("AWS_ENDPOINT_URL", running.url)
-        monkeypatch.setenv("AWS_ACCESS_KEY_ID", ACCESS_KEY)
-        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET_KEY)
+        point_at(monkeypatch, running.url)
         monkeypatch.setenv("STOKER_URL_TIMEOUT", str(HANG_SECONDS))
         yield running
 
@@ -509,10 +506,5 @@ def test_ctrl_c_ends_a_run_that_waits_on_the_server(server, top, monkeypatch, st
     server.fault = lambda request: Handler.stall if is_stalled(request) else None
     command = python_command("stoker.pack(*sys.argv[1:])") if in_python else ["stoker", "pack"]
     command += [f"s3://bucket/{name}", top / "out"]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        try:
-            assert server.stalled.wait(HANG_SECONDS)
-            process.send_signal(signal.SIGINT)
-            assert process.wait(HANG_SECONDS) == -signal.SIGINT
-        finally:
-            process.kill()
+    status, _ = signal_when_stalled(server, command, signal.SIGINT)
+    assert status == -signal.SIGINT

@@ -5,7 +5,6 @@ import itertools
 import os
 import shutil
 import signal
-import subprocess
 import time
 from pathlib import Path
 
@@ -15,8 +14,8 @@ import images
 import sources
 import stoker
 from images import read_files
-from servers import ACCESS_KEY, SECRET_KEY, Server, isolate
-from support import HANG_SECONDS, cli, flip_bit, python_command, run
+from servers import ACCESS_KEY, SECRET_KEY, Server, isolate, point_at, signal_when_stalled
+from support import cli, flip_bit, python_command, run
 
 URL, OUT, LOCK = "s3://bucket/out", Path("bucket/out"), ".stoker-lock"
 HOUR = 3600
@@ -33,9 +32,7 @@ def server(tmp_path, monkeypatch):
         images.write_files(Path(name), {f"a/{n}.jpg": pictures[n] for n in (first, first + 1)})
     with Server(tmp_path) as running:
         running.keys = {ACCESS_KEY: (SECRET_KEY, None)}
-        monkeypatch.setenv("AWS_ENDPOINT_URL", running.url)
-        monkeypatch.setenv("AWS_ACCESS_KEY_ID", ACCESS_KEY)
-        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET_KEY)
+        point_at(monkeypatch, running.url)
         monkeypatch.setenv("STOKER_URL_TIMEOUT", str(HOUR))  # no lock lapses or is renewed unasked
         yield running
 
@@ -425,14 +422,8 @@ def test_a_signal_ends_a_stalled_upload_and_the_next_run_resumes(server, call, s
     server.fault = lambda request: (
         (lambda handler: handler.stall()) if "/00001-" in request.target and request.body else None
     )
-    with subprocess.Popen(CALLS[call](), stderr=subprocess.PIPE, text=True) as process:
-        try:
-            assert server.stalled.wait(HANG_SECONDS)
-            process.send_signal(stop)
-            process.communicate(timeout=HANG_SECONDS)
-        finally:
-            process.kill()
-    assert process.returncode == -stop
+    status, _ = signal_when_stalled(server, CALLS[call](), stop)
+    assert status == -stop
     server.fault = lambda _: None
     let_locks_lapse()
     message = cli(*CALLS["command"]()[1:]).stderr

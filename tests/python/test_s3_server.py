@@ -16,7 +16,7 @@ import pytest
 import images
 import sources
 import stoker
-from servers import ACCESS_KEY, SECRET_KEY, isolate, signature
+from servers import ACCESS_KEY, SECRET_KEY, isolate, point_at, signature
 from support import HANG_SECONDS, assert_same, cli, reserved_port, samples, training_loader
 
 if os.environ.get("STOKER_FRAMEWORKS") != "1":
@@ -104,9 +104,7 @@ def host(pets, ports, tmp_path_factory):
 @pytest.fixture(autouse=True)
 def variables(host, tmp_path, monkeypatch):
     isolate(monkeypatch, tmp_path)
-    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://{host}")
-    monkeypatch.setenv("AWS_ACCESS_KEY_ID", ACCESS_KEY)
-    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET_KEY)
+    point_at(monkeypatch, f"http://{host}")
 
 
 @pytest.mark.parametrize("folder", FOLDERS)

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,8 +9,8 @@ import pytest
 import stoker
 from images import read_files, write_files
 from packing import PHOTO
-from servers import ACCESS_KEY, SECRET_KEY, Server, isolate
-from support import HANG_SECONDS, cli, python_command
+from servers import ACCESS_KEY, SECRET_KEY, Server, isolate, point_at, signal_when_stalled
+from support import cli, python_command
 
 URL, OUT = "s3://bucket/out", Path("bucket/out")
 
@@ -24,9 +23,7 @@ def server(tmp_path, monkeypatch):
     stoker.pack(write_files(Path("in"), {f"a/{n}.jpg": PHOTO for n in range(4)}), "set")
     with Server(tmp_path) as running:
         running.keys = {ACCESS_KEY: (SECRET_KEY, None)}
-        monkeypatch.setenv("AWS_ENDPOINT_URL", running.url)
-        monkeypatch.setenv("AWS_ACCESS_KEY_ID", ACCESS_KEY)
-        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET_KEY)
+        point_at(monkeypatch, running.url)
         yield running
 
 
@@ -113,13 +110,8 @@ def test_a_refusal_of_the_servers_stops_the_unpacking(server, method):
 def test_ctrl_c_ends_a_stalled_upload(server, command):
     server.fault = lambda request: (lambda handler: handler.stall()) if request.body else None
     variables = os.environ | {"STOKER_URL_TIMEOUT": "3600"}
-    with subprocess.Popen(command, env=variables) as process:
-        try:
-            assert server.stalled.wait(HANG_SECONDS)
-            process.send_signal(signal.SIGINT)
-            assert process.wait(HANG_SECONDS) == -signal.SIGINT
-        finally:
-            process.kill()
+    status, _ = signal_when_stalled(server, command, signal.SIGINT, env=variables)
+    assert status == -signal.SIGINT
 
 
 def test_a_preview_is_uploaded_with_the_local_bytes():

@@ -6,14 +6,12 @@ import pickle
 import shutil
 import signal
 import socket
-import subprocess
 
 import pytest
 
 import stoker
-from servers import Handler, Server, isolate, make_certificate
+from servers import Handler, Server, isolate, make_certificate, signal_when_stalled
 from support import (
-    HANG_SECONDS,
     assert_same,
     cli,
     python,
@@ -256,13 +254,8 @@ def test_ctrl_c_ends_the_wait_for_a_silent_server(server, url, wait):
     opener = "dataset = lambda **options: stoker.Dataset(sys.argv[1], **options)\n"
     command = python_command(opener + WAITS[wait], url)
     variables = os.environ | {"STOKER_URL_TIMEOUT": "1000"}
-    with subprocess.Popen(command, stderr=subprocess.PIPE, env=variables) as child:
-        try:
-            assert server.stalled.wait(HANG_SECONDS)
-            child.send_signal(signal.SIGINT)
-            assert b"KeyboardInterrupt" in child.communicate(timeout=HANG_SECONDS)[1]
-        finally:
-            child.kill()
+    _, errors = signal_when_stalled(server, command, signal.SIGINT, env=variables)
+    assert "KeyboardInterrupt" in errors
 
 
 def test_a_forked_child_reads_while_its_parent_does_with_few_descriptors(url):

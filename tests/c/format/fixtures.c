@@ -57,6 +57,11 @@ void write_file(const char *path, const void *data, size_t size) {
   assert_int_equal(close(file.descriptor), 0);
 }
 
+void write_and_free(const char *path, byte_buffer file) {
+  write_file(path, file.data, file.size);
+  buffer_free(&file);
+}
+
 void write_text(const char *path, const char *text) {
   write_file(path, text, strlen(text));
 }

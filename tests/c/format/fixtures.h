@@ -40,6 +40,7 @@ typedef struct {
 
 /* Makes the folders on the way. */
 void write_file(const char *path, const void *data, size_t size);
+void write_and_free(const char *path, byte_buffer file);
 void write_text(const char *path, const char *text);
 byte_buffer read_file(const char *path);
 void flip_byte(const char *path, uint64_t offset);

@@ -45,11 +45,6 @@ static void sweep_packing(const char *source, stoker_pack_options options) {
   sweep_allocations((swept_work){source, pack_source, &(packing){source, options}, "out", TRIALS});
 }
 
-static void put(const char *path, byte_buffer file) {
-  write_file(path, file.data, file.size);
-  buffer_free(&file);
-}
-
 static byte_buffer photo(uint64_t seed) {
   return test_jpeg_make(&(test_jpeg){OTHER_WIDTH, OTHER_HEIGHT, .seed = seed});
 }
@@ -60,7 +55,7 @@ static void test_packing_any_image_format_survives_any_failed_allocation(void **
   for (int kind = 0; kind < OTHER_KINDS; kind++) {
     char path[32];
     snprintf(path, sizeof path, "formats/%d/%d.png", kind % 2, kind);
-    put(path, other_file_make(kind));
+    write_and_free(path, other_file_make(kind));
   }
   /* libwebp 1.2 and libtiff 4.5 crash at some of their own, and libtiff at one of libjpeg's. */
   memory_spare((const char *const[]){"libwebp", "libtiff", "libjpeg", NULL});
@@ -70,10 +65,12 @@ static void test_packing_any_image_format_survives_any_failed_allocation(void **
 
 static void test_packing_labels_and_masks_survives_any_failed_allocation(void **state) {
   (void)state;
-  put("photos/a.jpg", photo(1));
-  put("photos/b.jpg", photo(2));
-  put("masks/a.png", test_png_make(&(test_png){OTHER_WIDTH, OTHER_HEIGHT, .channels = 1}));
-  put("masks/b.png", test_png_make(&(test_png){OTHER_WIDTH, OTHER_HEIGHT, .palette = true}));
+  write_and_free("photos/a.jpg", photo(1));
+  write_and_free("photos/b.jpg", photo(2));
+  write_and_free("masks/a.png",
+                 test_png_make(&(test_png){OTHER_WIDTH, OTHER_HEIGHT, .channels = 1}));
+  write_and_free("masks/b.png",
+                 test_png_make(&(test_png){OTHER_WIDTH, OTHER_HEIGHT, .palette = true}));
   write_text("labels.csv", "file,label\na.jpg,cat\nb.jpg,dog\n");
   stoker_pack_options options = one_thread();
   options.labels = "labels.csv";
@@ -92,11 +89,11 @@ static void test_packing_containers_survives_any_failed_allocation(void **state)
                                {.name = "a.cls", .bytes = TEXT("1")},
                                {.name = "a.json", .bytes = TEXT("{\"age\": 3}")},
                                {0}};
-  put("photos.zip", make_archive("photos.zip", "", folders));
-  put("photos.tar.gz", make_archive("photos.tar.gz", "", folders));
-  put("shard-000.tar", make_archive("shard.tar", "", shard));
-  put("train-images-idx3-ubyte", make_idx());
-  put("data_batch_1.bin", make_cifar());
+  write_and_free("photos.zip", make_archive("photos.zip", "", folders));
+  write_and_free("photos.tar.gz", make_archive("photos.tar.gz", "", folders));
+  write_and_free("shard-000.tar", make_archive("shard.tar", "", shard));
+  write_and_free("train-images-idx3-ubyte", make_idx());
+  write_and_free("data_batch_1.bin", make_cifar());
   buffer_free(&cat);
   buffer_free(&dog);
   static const char *const sources[] = {"photos.zip", "photos.tar.gz", "shard-000.tar",

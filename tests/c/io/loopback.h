@@ -26,4 +26,11 @@ loopback *loopback_start(void);
 /* For cmocka: also leaves the scratch directory. */
 int loopback_stop(void **state);
 
+#define server_test(test) cmocka_unit_test_setup_teardown(test, enter_scratch, loopback_stop)
+
+static inline void inject(loopback *server, fault fault, int count) {
+  server->fault = fault;
+  server->faults_left = count;
+}
+
 #endif

@@ -46,11 +46,6 @@ static store *open_set(const char *server, const stoker_dataset_options *options
   return store;
 }
 
-static void inject(loopback *server, fault fault, int count) {
-  server->fault = fault;
-  server->faults_left = count;
-}
-
 static void test_threads_share_as_many_connections_as_the_descriptor_limit_allows(void **state) {
   (void)state;
   loopback *server = loopback_start();
@@ -142,8 +137,6 @@ static void test_a_forked_child_takes_a_connection_of_its_own(void **state) {
   assert_int_equal(server->connections, 2);
   store_release(crowd.store);
 }
-
-#define server_test(test) cmocka_unit_test_setup_teardown(test, enter_scratch, loopback_stop)
 
 int main(void) {
   const struct CMUnitTest tests[] = {

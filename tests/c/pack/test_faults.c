@@ -45,11 +45,6 @@ static short_path path_in(const scenario *scenario, const char *top, size_t set,
   return path;
 }
 
-static void write_made(const char *path, byte_buffer file) {
-  write_file(path, file.data, file.size);
-  buffer_free(&file);
-}
-
 /* Sources of two seeds begin with the same images, and so with the same shard. */
 static void write_source(const scenario *scenario, const char *top, uint64_t seed) {
   for (size_t set = 0; set < set_count(scenario); set++) {
@@ -57,12 +52,12 @@ static void write_source(const scenario *scenario, const char *top, uint64_t see
       char name[32];
       const char *class = i < 3 ? "a" : seed ? "b" : "c";
       snprintf(name, sizeof name, "%s/%zu.jpg", scenario->has_masks ? "images" : class, i);
-      write_made(path_in(scenario, top, set, name).text,
-                 test_jpeg_make(&(test_jpeg){SIDE, SIDE, .seed = i < 3 ? i : seed + i}));
+      write_and_free(path_in(scenario, top, set, name).text,
+                     test_jpeg_make(&(test_jpeg){SIDE, SIDE, .seed = i < 3 ? i : seed + i}));
       snprintf(name, sizeof name, "masks/%zu.png", i);
       test_png mask = {SIDE, SIDE, i, TEST_NOISE, .channels = 1, .bits = !set && i == 3 ? 16 : 8};
       if (scenario->has_masks)
-        write_made(path_in(scenario, top, set, name).text, test_png_make(&mask));
+        write_and_free(path_in(scenario, top, set, name).text, test_png_make(&mask));
     }
     const char *empty = scenario->has_masks ? "images/1.jpg" : "a/1-empty.jpg";
     write_text(path_in(scenario, top, set, empty).text, "");

@@ -46,8 +46,7 @@ static void check_same_bytes(const char *name, size_t gap, size_t budget) {
   stoker_pack_options options = listening();
   options.threads = 3;
   assert_ok(stoker_pack(name, "local", &options, &last_error));
-  server->fault = FAULT_CUT;
-  server->faults_left = 4;
+  inject(server, FAULT_CUT, 4);
   assert_ok(pack_url(server, name, &options, budget));
   assert_int_equal(last_progress.packed, gap ? 2 * IMAGES : IMAGES);
   assert_int_equal(directory_hash("remote"), directory_hash("local"));
@@ -73,8 +72,7 @@ static int cancel_after_stall(void *context, const stoker_pack_progress *progres
 static void stall_from_now(void *context, const char *warning) {
   loopback *server = context;
   (void)warning;
-  server->fault = FAULT_STALL;
-  server->faults_left = INT32_MAX;
+  inject(server, FAULT_STALL, INT32_MAX);
 }
 
 static void test_cancelling_ends_the_threads_that_wait(void **state) {
@@ -113,13 +111,11 @@ static void test_jobs_come_in_order_and_only_the_oldest_passes_the_budget(void *
   ahead_stop(jobs);
 }
 
-#define served_test(test) cmocka_unit_test_setup_teardown(test, enter_scratch, loopback_stop)
-
 int main(void) {
   const struct CMUnitTest tests[] = {
-      served_test(test_zip_gives_the_same_bytes_with_room_for_no_item),
-      served_test(test_stream_of_several_ranges_gives_the_same_bytes),
-      served_test(test_cancelling_ends_the_threads_that_wait),
+      server_test(test_zip_gives_the_same_bytes_with_room_for_no_item),
+      server_test(test_stream_of_several_ranges_gives_the_same_bytes),
+      server_test(test_cancelling_ends_the_threads_that_wait),
       cmocka_unit_test(test_jobs_come_in_order_and_only_the_oldest_passes_the_budget)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
